@@ -1,0 +1,199 @@
+package schema
+
+import (
+	"slices"
+
+	"kernlens/internal/table"
+)
+
+// Role is the part that a file plays in a recording. It is also the file's format in [Inputs].
+type Role string
+
+// The roles.
+const (
+	DescriptorFile Role = "record-descriptor"
+	InputFile      Role = "record-input"
+	RecordFile     Role = "record-output"
+	ReplayFile     Role = "replay-output"
+	GlobalsFile    Role = "record-globals"
+	ImageFile      Role = "device-image"
+)
+
+// DescriptorSuffix follows the stem in the name of a descriptor.
+const DescriptorSuffix = ".json"
+
+// FileSet is a row of [FileSets]. Each name is empty where the file is absent.
+type FileSet struct {
+	Stem       string `col:"stem" doc:"What the files' names share."`
+	Layout     Layout `col:"layout" doc:"The layout that the names follow."`
+	Descriptor string `col:"descriptor" doc:"File name."`
+	Input      string `col:"input" doc:"File name."`
+	Record     string `col:"record" doc:"File name."`
+	Replay     string `col:"replay" doc:"File name."`
+	Globals    string `col:"globals" doc:"File name."`
+	Image      string `col:"image" doc:"File name."`
+}
+
+// Roles lists the roles of a [FileSet].
+var Roles = [...]Role{DescriptorFile, InputFile, RecordFile, ReplayFile, GlobalsFile, ImageFile}
+
+// File returns the field for a role.
+func (s *FileSet) File(role Role) *string {
+	fields := [len(Roles)]*string{&s.Descriptor, &s.Input, &s.Record, &s.Replay, &s.Globals, &s.Image}
+	return fields[slices.Index(Roles[:], role)]
+}
+
+// FileSets groups a folder's recording files.
+var FileSets = table.Declare[FileSet]("file_sets", "One row per stem of recording files.")
+
+// Descriptor is a row of [Descriptors].
+type Descriptor struct {
+	Stem          string             `col:"stem" doc:"Its file set."`
+	Kernel        string             `col:"kernel" doc:"The kernel's symbol."`
+	Layout        Layout             `col:"layout" doc:"The layout that the keys follow."`
+	Words         []int64            `col:"words" doc:"ArgPtrs plus ArgOffsets."`
+	Base          table.Null[uint64] `col:"base" doc:"Address of the arena."`
+	ArenaBytes    table.Null[int64]  `col:"arena_bytes" doc:"Bytes reserved for the arena."`
+	InputBytes    table.Null[int64]  `col:"input_bytes" doc:"Stated length of the input snapshot."`
+	Device        table.Null[int64]  `col:"device" doc:"Device number, where it can be trusted."`
+	Teams         table.Null[int64]  `col:"teams" doc:"Teams."`
+	Threads       table.Null[int64]  `col:"threads" doc:"Threads per team."`
+	SharedMemory  table.Null[int64]  `col:"shared_memory" doc:"Dynamic shared memory."`
+	LoopTripCount table.Null[int64]  `col:"loop_trip_count" doc:"Iterations of the distributed loop."`
+}
+
+// Descriptors holds what LLVM wrote about each launch.
+var Descriptors = table.Declare[Descriptor]("descriptors", "One row per readable descriptor.")
+
+// SavedGlobal is a row of [SavedGlobals].
+type SavedGlobal struct {
+	Stem string `col:"stem" doc:"Its file set."`
+	GlobalValue
+}
+
+// SavedGlobals holds the contents of globals files.
+var SavedGlobals = table.Declare[SavedGlobal]("saved_globals", "One row per global in a globals file.")
+
+// Image is a row of [Images].
+type Image struct {
+	Stem     string `col:"stem" doc:"Its file set."`
+	SHA256   string `col:"sha256" doc:"Hash of the file."`
+	Producer string `col:"producer" doc:"The compiler of this kernel."`
+}
+
+// Images identifies the device image of each instance.
+var Images = table.Declare[Image]("images", "One row per readable device image.")
+
+// Scope says how a DWARF variable relates to a launch.
+type Scope string
+
+// The scopes.
+const (
+	PositionalParameter Scope = "positional" // one for each argument word, in order
+	NamedParameter      Scope = "named"      // only its name says which buffer it is
+	GlobalVariable      Scope = "global"
+)
+
+// Variable is a row of [Variables].
+type Variable struct {
+	Stem         string  `col:"stem" doc:"Its file set."`
+	Scope        Scope   `col:"scope" doc:"positional, named or global."`
+	Name         string  `col:"name" doc:"Its name; for a global, its symbol."`
+	DeclaredType string  `col:"declared_type" doc:"Its type as the source spells it."`
+	PassedBy     Passing `col:"passed_by" doc:"How it reaches the kernel."`
+	ElementType  string  `col:"element_type" doc:"The one scalar type that its data holds."`
+	ItemBytes    int64   `col:"item_bytes" doc:"Size of one item of its data, arrays flattened; 0 if unknown."`
+	ObjectBytes  int64   `col:"object_bytes" doc:"Size of what a reference or descriptor argument points at; 0 if unknown."`
+}
+
+// Variables holds the kernel parameters and globals of each instance's image.
+var Variables = table.Declare[Variable]("variables", "One row per kernel parameter or saved global in DWARF.")
+
+// ReportEntry is a row of [ReportEntries].
+type ReportEntry struct {
+	File        string            `col:"file" doc:"The file that holds the report."`
+	Start       int64             `col:"start" doc:"Line of the report's heading, which tells reports in one file apart."`
+	Line        int64             `col:"line" doc:"Line of this entry."`
+	Directory   string            `col:"directory" doc:"The report's directory."`
+	Descriptor  string            `col:"descriptor" doc:"Name of the descriptor."`
+	Kernel      string            `col:"kernel" doc:"The kernel's symbol."`
+	Ordinal     table.Null[int64] `col:"ordinal" doc:"Order of first launch."`
+	TimeNS      table.Null[int64] `col:"time_ns" doc:"Time of the first launch."`
+	Occurrences table.Null[int64] `col:"occurrences" doc:"Number of launches."`
+}
+
+// ReportEntries holds LLVM's record reports.
+var ReportEntries = table.Declare[ReportEntry]("report_entries", "One row per instance in a record report.")
+
+// Outcome is how a run of the replay tool ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Finished   Outcome = "finished"
+	Mismatched Outcome = "mismatched" // it finished and its own verification failed
+	Crashed    Outcome = "crashed"    // it stopped before saving its output, for whatever reason
+)
+
+// ReplayRun is a row of [ReplayRuns].
+type ReplayRun struct {
+	File       string            `col:"file" doc:"The log."`
+	Line       int64             `col:"line" doc:"The line that names the descriptor."`
+	Descriptor string            `col:"descriptor" doc:"Name of the descriptor."`
+	Teams      table.Null[int64] `col:"teams" doc:"--num-teams."`
+	Threads    table.Null[int64] `col:"threads" doc:"--num-threads."`
+	Outcome    Outcome           `col:"outcome" doc:"How the run ended."`
+	Evidence   string            `col:"evidence" doc:"What shows that it crashed."`
+	TimesNS    []int64           `col:"times_ns" doc:"Time of each repetition."`
+}
+
+// ReplayRuns holds the logs of LLVM's replay tool.
+var ReplayRuns = table.Declare[ReplayRun]("replay_runs", "One row per run of the replay tool.")
+
+// InfoKind is the kind of a LIBOMPTARGET_INFO line.
+type InfoKind string
+
+// The kinds of line.
+const (
+	RecordingStarts InfoKind = "recording_starts"
+	ReplayStarts    InfoKind = "replay_starts"
+	KernelRegion    InfoKind = "kernel_region"
+	EnterDataRegion InfoKind = "enter_data_region"
+	ExitDataRegion  InfoKind = "exit_data_region"
+	UpdateRegion    InfoKind = "update_region"
+	EntryCreated    InfoKind = "entry_created"
+	EntryFound      InfoKind = "entry_found"
+	EntryRemoved    InfoKind = "entry_removed"
+	CopyToDevice    InfoKind = "copy_to_device"
+	CopyFromDevice  InfoKind = "copy_from_device"
+	KernelLaunched  InfoKind = "kernel_launched"
+)
+
+// InfoLine is a row of [InfoLines]. Addresses that a kind of line lacks are 0.
+type InfoLine struct {
+	Line       int64             `col:"line" doc:"Line number."`
+	Kind       InfoKind          `col:"kind" doc:"What happened."`
+	Device     table.Null[int64] `col:"device" doc:"The device; null on a line torn by another thread."`
+	Name       string            `col:"name" doc:"The mapped expression, the kernel's symbol or the region's place."`
+	HostBase   uint64            `col:"host_base" doc:"Host address of element 0."`
+	Host       uint64            `col:"host" doc:"Host address of the first byte."`
+	Allocation uint64            `col:"allocation" doc:"Device address of the allocation or arena."`
+	Target     uint64            `col:"target" doc:"Device address of the first byte."`
+	Bytes      int64             `col:"bytes" doc:"Size."`
+	Teams      int64             `col:"teams" doc:"Blocks launched."`
+	Threads    int64             `col:"threads" doc:"Threads per block."`
+}
+
+// InfoLines holds a LIBOMPTARGET_INFO log.
+var InfoLines = table.Declare[InfoLine]("info_lines", "One row per event in a LIBOMPTARGET_INFO log.")
+
+// Capture is what the readers found in one folder.
+type Capture struct {
+	FileSets      table.Batch[FileSet]
+	Descriptors   []table.Batch[Descriptor]
+	Globals       []table.Batch[SavedGlobal]
+	Images        []table.Batch[Image]
+	Variables     []table.Batch[Variable]
+	ReportEntries []table.Batch[ReportEntry]
+	ReplayRuns    []table.Batch[ReplayRun]
+}

@@ -1,0 +1,129 @@
+// Package recordreport reads LLVM's kernel record report, alone or amid a program's output.
+package recordreport
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"kernlens/internal/diag"
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+	"kernlens/internal/textfile"
+)
+
+// Signature occurs in every file that holds a report.
+const Signature = "==="
+
+// The second spelling of each line is that of builds from before LLVM 23 was released.
+const (
+	heading, earlyHeading = "=== kernel record report ===", "=== record report begin ==="
+	footer, earlyFooter   = "=== end kernel record report ===", "=== record report end ==="
+)
+
+var (
+	field      = regexp.MustCompile(`(?i)^(directory|total\s+instances|kernels)\s*:\s*(.*)$`)
+	earlyEntry = regexp.MustCompile(`^(\S+\.json): (\S+)$`)
+)
+
+type report struct {
+	start     int64
+	directory string
+	total     table.Null[int64]
+	entries   []schema.ReportEntry
+}
+
+// Read returns the entries of every report in a file, and whether it has one.
+// If a report is cut or inconsistent, its whole entries come with the error.
+func Read(file string, lines *textfile.Lines) (_ table.Batch[schema.ReportEntry], found bool, err error) {
+	var entries []schema.ReportEntry
+	var open *report
+	finish := func(ended bool) {
+		if open != nil {
+			entries, err = append(entries, open.entries...), cmp.Or(err, open.check(ended, lines.Number()))
+		}
+		open = nil
+	}
+	for lines.Next() {
+		line := lines.Bytes()
+		switch {
+		case endsWith(line, heading) || endsWith(line, earlyHeading):
+			finish(false)
+			open, found = &report{start: lines.Number()}, true
+		case endsWith(line, footer) || endsWith(line, earlyFooter):
+			if open == nil {
+				err, found = cmp.Or(err, error(diag.AtLine(lines.Number(), "a record report ends here, but its start is missing"))), true
+			}
+			finish(true)
+		case open != nil && lines.Terminated():
+			open.add(file, lines)
+		}
+	}
+	finish(false)
+	return schema.ReportEntries.Batch(entries), found, cmp.Or(lines.Err(), err)
+}
+
+// endsWith allows for a program whose last output had no line end.
+func endsWith(line []byte, marker string) bool {
+	return len(line) >= len(marker) && line[len(line)-1] == '=' && strings.EqualFold(string(line[len(line)-len(marker):]), marker)
+}
+
+// add takes a line of the report and passes over any other, which the count in check makes safe.
+func (r *report) add(file string, lines *textfile.Lines) {
+	entry, ok := parseEntry(string(lines.Bytes()))
+	if ok {
+		entry.File, entry.Start, entry.Line, entry.Directory = file, r.start, lines.Number(), r.directory
+		entry.Ordinal = table.If(entry.TimeNS.Valid, int64(len(r.entries)))
+		r.entries = append(r.entries, entry)
+		return
+	}
+	match := field.FindStringSubmatch(string(lines.Raw()))
+	switch {
+	case match == nil:
+	case strings.EqualFold(match[1], "directory"):
+		r.directory = match[2]
+	default:
+		r.total = count(match[2])
+	}
+}
+
+func parseEntry(line string) (schema.ReportEntry, bool) {
+	cells := strings.Split(line, ",")
+	if len(cells) == 4 {
+		entry := schema.ReportEntry{
+			Descriptor: strings.TrimSpace(cells[0]), Kernel: strings.TrimSpace(cells[1]),
+			TimeNS: count(cells[2]), Occurrences: count(cells[3]),
+		}
+		return entry, strings.HasSuffix(entry.Descriptor, schema.DescriptorSuffix) && entry.TimeNS.Valid && entry.Occurrences.Valid
+	}
+	if match := earlyEntry.FindStringSubmatch(line); match != nil {
+		return schema.ReportEntry{Descriptor: match[1], Kernel: match[2]}, true
+	}
+	return schema.ReportEntry{}, false
+}
+
+func count(text string) table.Null[int64] {
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	return table.If(err == nil && n >= 0, n)
+}
+
+func (r *report) check(ended bool, line int64) error {
+	var fault string
+	switch listed := int64(len(r.entries)); {
+	case !ended:
+		return diag.AtLine(line, fmt.Sprintf("the record report that starts at line %d is cut: it has no end line", r.start))
+	case !r.total.Valid:
+		fault = "the record report has no count of instances"
+	case r.total.V != listed:
+		fault = fmt.Sprintf("the record report counts %d instances but has %d readable rows", r.total.V, listed)
+	default:
+		return nil
+	}
+	// A lost row would shift the ones after it.
+	for i := range r.entries {
+		r.entries[i].Ordinal = table.Null[int64]{}
+	}
+	return diag.AtLine(r.start, fault)
+}

@@ -1,0 +1,192 @@
+// Package replaylog reads the output of llvm-omp-kernel-replay.
+//
+// None of the tool's lines names the kernel, so a run counts only if a line
+// before it, such as the echoed command, names the descriptor.
+package replaylog
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kernlens/internal/diag"
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+	"kernlens/internal/textfile"
+)
+
+const (
+	tool       = "llvm-omp-kernel-replay"
+	toolPrefix = "[" + tool + "]"
+	suffix     = schema.DescriptorSuffix
+)
+
+// Signatures are the words of which such a log has at least one.
+var Signatures = []string{tool, suffix}
+
+var (
+	timeLine       = regexp.MustCompile(`^replay time \((\d+)\): (\d+) ns$`)
+	descriptorName = regexp.MustCompile(`[\w.$-]+\.json\b`)
+	launchOption   = regexp.MustCompile(`-num-(teams|threads)[= ]["']?(\d+)`)
+	exitLine       = regexp.MustCompile(`(?i)\bexit(?:ed)?(?: with)?(?: exit)?[ _]?(?:status|code)?[ :=]+(-?\d+)\b`)
+	pathLike       = regexp.MustCompile(`\S*[/=]\S*`)
+	crashWords     = regexp.MustCompile(`(?i)\b(segmentation fault|core dumped|aborted|killed|terminated|bus error|` +
+		`illegal instruction|floating point exception|timed out|stack dump|program arguments:|fatal error|llvm error|` +
+		`memory access fault|command not found|sig(segv|abrt|bus|ill|fpe|kill|term))`)
+)
+
+// Log is what one file holds.
+type Log struct {
+	// Found reports whether the file is such a log.
+	Found bool
+	Runs  table.Batch[schema.ReplayRun]
+	// Unattributed points at the first of the tool's lines that belongs to no named run.
+	Unattributed error
+}
+
+type parser struct {
+	file         string
+	isDescriptor func(name string) bool
+	line         int64
+	runs         []schema.ReplayRun
+	open         *run
+	sawEnd       bool // so the log holds the tool's standard output
+	log          Log
+	err          error
+}
+
+type run struct {
+	schema.ReplayRun
+	isCommand, ended, mismatched, exited bool
+}
+
+// Read reads a log. isDescriptor says which names belong to the recordings beside it.
+func Read(file string, lines *textfile.Lines, isDescriptor func(name string) bool) (Log, error) {
+	p := parser{file: file, isDescriptor: isDescriptor}
+	for lines.Next() {
+		p.line = lines.Number()
+		line := lines.Bytes()
+		if _, message, ok := bytes.Cut(line, []byte(toolPrefix)); ok {
+			p.toolLine(string(bytes.TrimSpace(message)))
+		} else if p.open != nil || bytes.Contains(line, []byte(suffix)) {
+			p.otherLine(string(line))
+		}
+	}
+	p.finish()
+	// A command with nothing after it proves a crash only if other runs left their last line here.
+	p.runs = slices.DeleteFunc(p.runs, func(r schema.ReplayRun) bool { return r.Evidence == silent && !p.sawEnd })
+	p.log.Runs, p.log.Found = schema.ReplayRuns.Batch(p.runs), p.log.Found || len(p.runs) > 0
+	return p.log, cmp.Or(lines.Err(), p.err)
+}
+
+const (
+	silent     = "the tool printed nothing"
+	unfinished = "the tool's last line is missing"
+)
+
+func (p *parser) toolLine(message string) {
+	p.log.Found = true
+	lower := strings.ToLower(message)
+	isTime := strings.HasPrefix(lower, "replay time")
+	timed := timeLine.FindStringSubmatch(lower)
+	r := p.open
+	// After its end, or out of sequence, a line belongs to a further run that nothing names.
+	if r == nil || r.ended || r.exited || timed != nil && timed[1] != strconv.Itoa(len(r.TimesNS)+1) {
+		p.finish()
+		p.log.Unattributed = cmp.Or(p.log.Unattributed, error(diag.AtLine(p.line,
+			"no line before this replay names a descriptor in this folder, so its times and outcome are not used")))
+		return
+	}
+	switch {
+	case isTime:
+		p.addTime(timed)
+	case strings.Contains(lower, "failed to verify"):
+		r.mismatched = true
+	case strings.HasPrefix(lower, "error"):
+		r.crash(message)
+	case strings.HasPrefix(lower, "replay done") || strings.Contains(lower, "verified"):
+		r.ended, p.sawEnd = true, true
+	}
+}
+
+func (p *parser) addTime(match []string) {
+	if match != nil {
+		if ns, err := strconv.ParseInt(match[2], 10, 64); err == nil {
+			p.open.TimesNS = append(p.open.TimesNS, ns)
+			return
+		}
+	}
+	p.err = cmp.Or(p.err, error(diag.AtLine(p.line, "this replay time is cut or malformed")))
+}
+
+func (p *parser) otherLine(line string) {
+	// The runtime's own chatter is full of users' variable names.
+	if strings.Contains(line, " info: ") {
+		return
+	}
+	crash := crashWords.FindString(pathLike.ReplaceAllString(line, ""))
+	names := slices.Compact(descriptorName.FindAllString(line, -1))
+	isCommand := strings.Contains(line, tool)
+	// A row of the record report names a descriptor too.
+	namesRun := len(names) > 0 && (isCommand || slices.ContainsFunc(names, p.isDescriptor)) && !strings.Contains(line, suffix+",")
+	status := exitLine.FindStringSubmatch(line)
+	if isAftermath := crash != "" || status != nil; namesRun && (!isAftermath || p.open == nil || p.open.Descriptor != names[0]) {
+		p.finish()
+		if len(names) == 1 && p.isDescriptor(names[0]) {
+			p.start(names[0], line, isCommand)
+		}
+	}
+	switch r := p.open; {
+	case r == nil || r.exited:
+	case crash != "":
+		r.crash(strings.TrimSuffix(crash, ":"))
+	case status != nil:
+		r.exited = true
+		if status[1] != "0" && (status[1] != "1" || !r.mismatched) {
+			r.crash(fmt.Sprintf("exit status %s", status[1]))
+		}
+	}
+}
+
+func (p *parser) start(descriptor, line string, isCommand bool) {
+	p.open = &run{ReplayRun: schema.ReplayRun{File: p.file, Line: p.line, Descriptor: descriptor}, isCommand: isCommand}
+	for _, option := range launchOption.FindAllStringSubmatch(line, -1) {
+		n, err := strconv.ParseInt(option[2], 10, 64)
+		size := &p.open.Teams
+		if option[1] == "threads" {
+			size = &p.open.Threads
+		}
+		// To the tool, 0 means as recorded.
+		*size = table.If(err == nil && n > 0, n)
+	}
+}
+
+func (r *run) crash(evidence string) { r.Evidence = cmp.Or(r.Evidence, evidence) }
+
+func (p *parser) finish() {
+	r := p.open
+	if p.open = nil; r == nil {
+		return
+	}
+	switch {
+	case r.Evidence != "":
+	case r.mismatched:
+		r.Outcome = schema.Mismatched
+	case r.ended || r.exited:
+		r.Outcome = schema.Finished
+	case len(r.TimesNS) > 0:
+		r.Evidence = unfinished
+	case r.isCommand:
+		r.Evidence = silent
+	default:
+		return
+	}
+	if r.Evidence != "" {
+		r.Outcome = schema.Crashed
+	}
+	p.runs = append(p.runs, r.ReplayRun)
+}
