@@ -19,6 +19,9 @@ const (
 	ImageFile      Role = "device-image"
 )
 
+// IsSnapshot reports whether the file is device memory.
+func (r Role) IsSnapshot() bool { return r == InputFile || r == RecordFile || r == ReplayFile }
+
 // DescriptorSuffix follows the stem in the name of a descriptor.
 const DescriptorSuffix = ".json"
 

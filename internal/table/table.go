@@ -42,6 +42,14 @@ func If[T comparable](known bool, v T) Null[T] {
 	return Some(v)
 }
 
+// FromPointer returns what p points to, unknown if p is nil.
+func FromPointer[T comparable](p *T) Null[T] {
+	if p == nil {
+		return Null[T]{}
+	}
+	return Some(*p)
+}
+
 // Pair is one entry of a map column.
 type Pair struct{ Key, Value string }
 

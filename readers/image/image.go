@@ -3,6 +3,7 @@ package image
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
@@ -52,12 +53,15 @@ type Contents struct {
 	Findings  []schema.Finding
 }
 
-// Read reads images in a folder.
-func (r *Reader) Read(folder string, requests []Request) Contents {
+// Read reads images in a folder, stopping early if the context ends.
+func (r *Reader) Read(ctx context.Context, folder string, requests []Request) Contents {
 	var images []schema.Image
 	var variables []schema.Variable
 	var findings []schema.Finding
 	for _, request := range requests {
+		if ctx.Err() != nil {
+			break
+		}
 		image, err := r.load(filepath.Join(folder, request.File))
 		if err != nil {
 			findings = append(findings, diag.Failure(request.File, err))

@@ -80,7 +80,7 @@ func (d *descriptorJSON) validate() error {
 		return fmt.Errorf("the descriptor's NumArgs is %d, but ArgPtrs has %d", *d.NumArgs, len(d.ArgPtrs))
 	case d.ArgOffsets != nil && len(d.ArgOffsets) != len(d.ArgPtrs):
 		return fmt.Errorf("the descriptor has %d ArgOffsets for %d ArgPtrs", len(d.ArgOffsets), len(d.ArgPtrs))
-	case known(d.VAllocSize).V < 0 || known(d.DeviceMemorySize).V < 0:
+	case table.FromPointer(d.VAllocSize).V < 0 || table.FromPointer(d.DeviceMemorySize).V < 0:
 		return errors.New("the descriptor gives a negative size")
 	}
 	return nil
@@ -89,9 +89,9 @@ func (d *descriptorJSON) validate() error {
 func (d *descriptorJSON) row() schema.Descriptor {
 	row := schema.Descriptor{
 		Kernel: d.Name, Layout: schema.OldLayout, Words: d.ArgPtrs,
-		ArenaBytes: known(d.VAllocSize), InputBytes: known(d.DeviceMemorySize),
+		ArenaBytes: table.FromPointer(d.VAllocSize), InputBytes: table.FromPointer(d.DeviceMemorySize),
 		Teams: launchSize(d.NumTeams, d.NumTeamsClause), Threads: launchSize(d.NumThreads, d.ThreadLimitClause),
-		SharedMemory: known(d.SharedMemorySize), LoopTripCount: known(d.LoopTripCount),
+		SharedMemory: table.FromPointer(d.SharedMemorySize), LoopTripCount: table.FromPointer(d.LoopTripCount),
 	}
 	for i, offset := range d.ArgOffsets {
 		row.Words[i] += offset
@@ -104,19 +104,12 @@ func (d *descriptorJSON) row() schema.Descriptor {
 	}
 	// LLVM 18 to 22 write the last device initialised instead of the one used.
 	if d.BumpAllocVAStart == nil {
-		row.Device = known(d.DeviceID)
+		row.Device = table.FromPointer(d.DeviceID)
 	}
 	return row
 }
 
 func launchSize(used, clause *int64) table.Null[int64] {
-	size := known(cmp.Or(used, clause))
+	size := table.FromPointer(cmp.Or(used, clause))
 	return table.If(size.V > 0, size.V)
-}
-
-func known(value *int64) table.Null[int64] {
-	if value == nil {
-		return table.Null[int64]{}
-	}
-	return table.Some(*value)
 }

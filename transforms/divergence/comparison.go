@@ -43,20 +43,23 @@ func (c *comparison) refuse(reason error) {
 
 func (c *comparison) refused() bool { return c.row.Verdict == schema.NotComparable }
 
-// run compares, unless the comparison has been refused, and appends its rows.
-func (a Analyzer) run(ctx context.Context, c *comparison, rows *Rows) error {
-	if c.refused() {
-		return rows.conclude(c)
+// conclude compares, if there is anything that may be compared, and appends the rows.
+func (a Analyzer) conclude(ctx context.Context, c *comparison, rows *Rows) error {
+	if !c.refused() && c.snapshots.Record != nil {
+		a.measure(ctx, c)
 	}
+	rows.add(c)
+	return ctx.Err()
+}
+
+func (a Analyzer) measure(ctx context.Context, c *comparison) {
 	regions := make([]compare.Region, len(c.buffers))
 	for i := range c.buffers {
 		regions[i] = c.buffers[i].Region
 	}
 	unmeasured := c.row
 	var err error
-	if c.results, err = a.Engine.Run(ctx, c.snapshots, regions); ctx.Err() != nil {
-		return ctx.Err()
-	}
+	c.results, err = a.Engine.Run(ctx, c.snapshots, regions)
 	for _, w := range c.watched {
 		if changed := w.snapshot.Check(); changed != nil {
 			err = blame(w.files, w.name, changed)
@@ -71,7 +74,6 @@ func (a Analyzer) run(ctx context.Context, c *comparison, rows *Rows) error {
 		c.row, c.results = unmeasured, nil
 		c.refuse(err)
 	}
-	return rows.conclude(c)
 }
 
 func (c *comparison) replayed() bool { return c.snapshots.Replay != nil }

@@ -48,10 +48,8 @@ func (a Analyzer) Replays(ctx context.Context, instance *instances.Instance, fil
 		return nil
 	}
 	c := r.newComparison("")
-	if c.refuse(r.problem); r.record == nil {
-		return rows.conclude(c)
-	}
-	return a.run(ctx, c, rows)
+	c.refuse(r.problem)
+	return a.conclude(ctx, c, rows)
 }
 
 func (a Analyzer) replay(ctx context.Context, r *recording, replay instances.Replay, rows *Rows) error {
@@ -65,11 +63,11 @@ func (a Analyzer) replay(ctx context.Context, r *recording, replay instances.Rep
 		c.refuse(errNoRecordOutput)
 	}
 	if c.refused() {
-		return rows.conclude(c)
+		return a.conclude(ctx, c, rows)
 	}
 	output, err := r.openOutput(replay.File, "replay output")
 	if c.refuse(err); c.refused() {
-		return rows.conclude(c)
+		return a.conclude(ctx, c, rows)
 	}
 	if age := r.record.Modified().Sub(output.Modified()); a.StaleAfter > 0 && age > a.StaleAfter {
 		c.refuse(fmt.Errorf("the replay output is stale: it is over %v older than the record output. "+
@@ -84,7 +82,7 @@ func (a Analyzer) replay(ctx context.Context, r *recording, replay instances.Rep
 	c.snapshots.Replay = window.Skip(output, padding)
 	c.watch(r.files, replay.File, output)
 	c.crossCheck = func() error { return a.agreesWithLog(r, replay, output, c) }
-	return a.run(ctx, c, rows)
+	return a.conclude(ctx, c, rows)
 }
 
 var errNoRecordOutput = errors.New("the recording has no output to compare with; " +
@@ -131,7 +129,7 @@ func (a Analyzer) Raw(ctx context.Context, record, replay RawFile, t element.Typ
 	c.refuse(err)
 	replayed, err := openRaw(replay.Files, replay.Name, "second file")
 	if c.refuse(err); c.refused() {
-		return rows.conclude(c)
+		return a.conclude(ctx, c, rows)
 	}
 	if recorded.Len() != replayed.Len() {
 		c.refuse(unequalLengths(recorded, replayed))
@@ -141,5 +139,5 @@ func (a Analyzer) Raw(ctx context.Context, record, replay RawFile, t element.Typ
 	c.snapshots = compare.Snapshots{Record: recorded, Replay: replayed}
 	c.watch(record.Files, record.Name, recorded)
 	c.watch(replay.Files, replay.Name, replayed)
-	return a.run(ctx, c, rows)
+	return a.conclude(ctx, c, rows)
 }

@@ -25,7 +25,7 @@ func (a Analyzer) Recordings(ctx context.Context, pair pairing.Pair, baseFiles, 
 	if pair.Problem != "" {
 		c := base.newComparison("")
 		c.refuse(errors.New(cmp.Or(base.Problem, pair.Problem)))
-		return rows.conclude(c)
+		return a.conclude(ctx, c, rows)
 	}
 	// Settings name the kernel as the report does, by the base's line.
 	other := &recording{Instance: pair.New, files: newFiles, settings: base.settings}
@@ -38,7 +38,7 @@ func (a Analyzer) Recordings(ctx context.Context, pair pairing.Pair, baseFiles, 
 		c.refuse(fmt.Errorf("in the second recording, %w", err))
 	}
 	if c.refused() {
-		return rows.conclude(c)
+		return a.conclude(ctx, c, rows)
 	}
 	if base.record.Len() != other.record.Len() {
 		c.refuse(unequalLengths(base.record, other.record))
@@ -53,7 +53,7 @@ func (a Analyzer) Recordings(ctx context.Context, pair pairing.Pair, baseFiles, 
 		c.compareInputs(base, other)
 		return nil
 	}
-	return a.run(ctx, c, rows)
+	return a.conclude(ctx, c, rows)
 }
 
 // conflict finds a buffer that the two recordings place or type differently,

@@ -2,7 +2,6 @@ package divergence
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -25,6 +24,9 @@ type Rows struct {
 
 	differenceSeen bool
 }
+
+// StartFolder readies empty rows for another folder.
+func (r *Rows) StartFolder() { r.differenceSeen = false }
 
 // Len returns the number of rows held, in all tables.
 func (r *Rows) Len() int {
@@ -49,13 +51,13 @@ func (r *Rows) Take(next *Rows) {
 
 func move[Row any](to, from *[]Row) { *to, *from = append(*to, *from...), (*from)[:0] }
 
-// Flush returns the rows held as Arrow records, in the order of [schema.Stored].
+// Flush returns the rows held as Arrow records, in the order of [schema.Stored]. A table with no rows is nil.
 func (r *Rows) Flush() []arrow.Record {
-	return slices.DeleteFunc([]arrow.Record{
+	return []arrow.Record{
 		flush(schema.Divergences, &r.divergences), flush(schema.Launches, &r.launches), flush(schema.Buffers, &r.buffers),
 		flush(schema.WorstElements, &r.elements), flush(schema.Arguments, &r.arguments), flush(schema.Globals, &r.globals),
 		flush(schema.ReplayTimes, &r.times),
-	}, func(record arrow.Record) bool { return record == nil })
+	}
 }
 
 func flush[Row any](t *table.Table[Row], rows *[]Row) arrow.Record {
@@ -64,8 +66,7 @@ func flush[Row any](t *table.Table[Row], rows *[]Row) arrow.Record {
 	return batch.Record()
 }
 
-// conclude appends a comparison's rows. Its nil result lets callers end with it.
-func (r *Rows) conclude(c *comparison) error {
+func (r *Rows) add(c *comparison) {
 	c.row.Verdict = cmp.Or(c.row.Verdict, schema.NotReplayed)
 	r.divergences = append(r.divergences, c.row)
 	for i := range c.results {
@@ -78,7 +79,6 @@ func (r *Rows) conclude(c *comparison) error {
 			r.elements = append(r.elements, c.elementRow(b, ordinal, e))
 		}
 	}
-	return nil
 }
 
 // describe appends the rows that say what was recorded.

@@ -31,6 +31,20 @@ type Instance struct {
 	Replays   []Replay
 }
 
+// FileNames lists the instance's files.
+func (i *Instance) FileNames() []string {
+	var names []string
+	for _, role := range schema.Roles {
+		names = append(names, *i.Files.File(role))
+	}
+	for _, replay := range i.Replays {
+		if replay.File != i.Files.Replay {
+			names = append(names, replay.File)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
 // assembly is the state of [Assemble].
 type assembly struct {
 	place    schema.Place
@@ -102,8 +116,8 @@ func (a *assembly) explainOrphan(instance *Instance) {
 	if instance.Launch.Kernel == "" && instance.Files.Layout == schema.OldLayout {
 		instance.setKernel(instance.Files.Stem)
 	}
-	for _, role := range schema.Roles {
-		if file := *instance.Files.File(role); file != "" && role != schema.DescriptorFile {
+	for _, file := range instance.FileNames() {
+		if file != instance.Files.Descriptor {
 			a.findings = append(a.findings, diag.Failure(file, errors.New(instance.Problem)))
 		}
 	}

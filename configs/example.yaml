@@ -1,0 +1,33 @@
+# Every key is optional. docs/settings.md explains them.
+run: nightly
+labels:
+  - compiler=clang-23
+jobs: 8
+atol: 0
+rtol: 1e-6
+worst_elements: 10
+stale_after: 1m
+
+rules:
+  # Results near zero need an absolute tolerance.
+  - kernel: "smooth:*"
+    buffer: out
+    atol: 1e-15
+
+  # A buffer that no argument points at has no type of its own.
+  - kernel: "sim::Field::shift"
+    buffer: f
+    type: f32
+
+  # A buffer that neither a log nor an argument reveals.
+  - folder: "solver/*"
+    kernel: relax
+    buffer: residual
+    byte_offset: 4096
+    elements: 512
+    type: f64
+
+  # It stays in the report, and out of the exit code.
+  - folder: histogram
+    kernel: "main:14"
+    known_failure: true

@@ -1,0 +1,142 @@
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"kernlens/internal/textfile"
+)
+
+const envPrefix = "KERNLENS_"
+
+// AddFileFlag declares --config, the one flag that [FromFlags] needs.
+func AddFileFlag(flags *pflag.FlagSet) {
+	flags.String("config", "", "settings `FILE` in YAML, TOML or JSON")
+}
+
+// AddFlags declares all the flags that [FromFlags] reads.
+func AddFlags(flags *pflag.FlagSet) {
+	AddFileFlag(flags)
+	flags.String("run", "", "`NAME` of the run (default: the last element of the first path)")
+	flags.StringArray("label", nil, "`KEY=VALUE` to store with the run; may be repeated")
+	flags.Int("jobs", 0, "number of workers (default: one per core)")
+	flags.Float64("rtol", 0, "relative tolerance for floats (default: by type)")
+	flags.Float64("atol", 0, "absolute tolerance for floats (default 0)")
+}
+
+// Load reads a settings file, if one is named, and lays KERNLENS_* variables over it.
+func Load(file string) (Settings, error) { return load(file, pflag.NewFlagSet("", pflag.PanicOnError)) }
+
+// FromFlags is [Load] for the file named by --config or KERNLENS_CONFIG, with the flags laid over both.
+func FromFlags(flags *pflag.FlagSet) (Settings, error) {
+	file, err := flags.GetString("config")
+	if err != nil {
+		return Settings{}, err
+	}
+	return load(cmp.Or(file, os.Getenv(envPrefix+"CONFIG")), flags)
+}
+
+func load(file string, flags *pflag.FlagSet) (Settings, error) {
+	v := viper.New()
+	if file != "" {
+		if err := readFile(v, file); err != nil {
+			return Settings{}, fmt.Errorf("settings file %s: %w", file, err)
+		}
+	}
+	for _, key := range keysOf[Settings]() {
+		if err := v.BindEnv(key, envPrefix+strings.ToUpper(key)); err != nil {
+			return Settings{}, err
+		}
+		if flags.Changed(key) {
+			v.Set(key, flags.Lookup(key).Value.String())
+		}
+	}
+	s, err := decode(v)
+	if err == nil {
+		labels, _ := flags.GetStringArray("label") // absent for Load
+		s.Labels = append(s.Labels, labels...)
+		err = s.Validate()
+	}
+	if err != nil {
+		return Settings{}, fmt.Errorf("settings: %w", err)
+	}
+	return s, nil
+}
+
+// readFile checks the file by itself, so that a flag cannot hide a mistake in it.
+func readFile(v *viper.Viper, path string) error {
+	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
+	if !slices.Contains([]string{"yaml", "yml", "toml", "json"}, format) {
+		return errors.New("its name must end in .yaml, .yml, .toml or .json")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer file.Close()
+	v.SetConfigType(format)
+	if err := v.ReadConfig(textfile.NewReader(file)); err != nil {
+		return cmp.Or(errors.Unwrap(err), err)
+	}
+	known := keysOf[Settings]()
+	for _, key := range slices.Sorted(slices.Values(v.AllKeys())) {
+		switch top, _, nested := strings.Cut(key, "."); {
+		case top == "labels" && nested:
+			// Viper would change the letter case of a map's keys.
+			return errors.New(`labels: write them as a list, such as ["compiler=clang-23"]`)
+		case !slices.Contains(known, top):
+			return fmt.Errorf("unknown key %q; the keys are %s", top, strings.Join(known, ", "))
+		}
+	}
+	s, err := decode(v)
+	return cmp.Or(err, s.Validate())
+}
+
+func decode(v *viper.Viper) (Settings, error) {
+	var s Settings
+	var seen mapstructure.Metadata
+	err := v.Unmarshal(&s, func(c *mapstructure.DecoderConfig) {
+		c.TagName, c.WeaklyTypedInput, c.Metadata = "json", false, &seen
+		c.DecodeHook = mapstructure.ComposeDecodeHookFunc(
+			mapstructure.DecodeHookFuncValue(checkNumber), mapstructure.StringToBasicTypeHookFunc(), mapstructure.StringToSliceHookFunc(","))
+	})
+	if err != nil {
+		return s, cmp.Or(errors.Unwrap(err), err)
+	}
+	if len(seen.Unused) > 0 {
+		return s, fmt.Errorf("unknown key %q; the keys of a rule are %s", slices.Min(seen.Unused), strings.Join(keysOf[Rule](), ", "))
+	}
+	return s, nil
+}
+
+// checkNumber stops 2.5 from becoming 2, and lets a whole number be a name.
+func checkNumber(from, to reflect.Value) (any, error) {
+	switch {
+	case from.CanFloat() && to.CanInt() && (from.Float() != math.Trunc(from.Float()) || math.Abs(from.Float()) > 1<<53):
+		return nil, fmt.Errorf("is %v, and must be a whole number", from.Float())
+	case from.CanInt() && to.Kind() == reflect.String:
+		return strconv.FormatInt(from.Int(), 10), nil
+	}
+	return from.Interface(), nil
+}
+
+func keysOf[T Settings | Rule]() []string {
+	var keys []string
+	for field := range reflect.TypeFor[T]().Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keys = append(keys, key)
+	}
+	return keys
+}

@@ -1,0 +1,132 @@
+// Package configs holds the settings of a run, and loads them from flags,
+// KERNLENS_* variables and a file. example.yaml shows every key.
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"strings"
+	"time"
+
+	"kernlens/internal/element"
+)
+
+// Settings control a run. The zero value means the defaults.
+type Settings struct {
+	// Run names the run; by default it is the last element of the first path.
+	Run string `json:"run,omitempty"`
+	// Labels are KEY=VALUE pairs, of which the last with a key counts.
+	Labels []string `json:"labels,omitempty"`
+	// Jobs is the number of workers; by default, one per core.
+	Jobs int `json:"jobs,omitempty"`
+	// RTol and ATol replace the default tolerances of every float buffer.
+	RTol *float64 `json:"rtol,omitempty"`
+	ATol *float64 `json:"atol,omitempty"`
+	// WorstElements is how many elements are kept for each buffer; by default 10.
+	WorstElements int `json:"worst_elements,omitempty"`
+	// StaleAfter is how much older than its recording a replay may be: a
+	// duration such as "10m", or "off". By default it is one minute.
+	StaleAfter string `json:"stale_after,omitempty"`
+	// Rules apply to some kernels and buffers. Later rules win.
+	Rules []Rule `json:"rules,omitempty"`
+}
+
+// Rule sets how the buffers that match its patterns are compared. In a
+// pattern, * stands for any text and ? for one character; an empty one matches all.
+type Rule struct {
+	// Folder matches the recording's folder below the path given.
+	Folder string `json:"folder,omitempty"`
+	// Kernel matches the symbol, the kernel_key or the function.
+	Kernel string `json:"kernel,omitempty"`
+	// Buffer matches the variable or the argument. With ByteOffset, it names a new buffer.
+	Buffer string `json:"buffer,omitempty"`
+
+	// Type is i8 to i64, u8 to u64, f16, bf16, f32 or f64.
+	Type string   `json:"type,omitempty"`
+	RTol *float64 `json:"rtol,omitempty"`
+	ATol *float64 `json:"atol,omitempty"`
+	// Elements sets the buffer's length.
+	Elements   *int64 `json:"elements,omitempty"`
+	ByteOffset *int64 `json:"byte_offset,omitempty"`
+	// KnownFailure keeps the kernel's verdict out of the exit code.
+	KnownFailure bool `json:"known_failure,omitempty"`
+}
+
+const (
+	defaultWorstElements = 10
+	maxWorstElements     = 1000
+)
+
+// WithDefaults fills in what is not set, apart from Run and the tolerances, which depend on the input.
+func (s Settings) WithDefaults() Settings {
+	s.Jobs = cmp.Or(s.Jobs, runtime.GOMAXPROCS(0))
+	s.WorstElements = cmp.Or(s.WorstElements, defaultWorstElements)
+	s.StaleAfter = cmp.Or(s.StaleAfter, "1m")
+	return s
+}
+
+// StaleAge returns StaleAfter as a duration, which is 0 if the rule is off.
+func (s Settings) StaleAge() (time.Duration, error) {
+	text := strings.ToLower(s.WithDefaults().StaleAfter)
+	if text == "off" {
+		return 0, nil
+	}
+	age, err := time.ParseDuration(text)
+	if err != nil || age <= 0 {
+		return 0, fmt.Errorf("stale_after: %q is neither off nor a duration such as 90s or 10m", s.StaleAfter)
+	}
+	return age, nil
+}
+
+// Validate names each setting that has a bad value.
+func (s Settings) Validate() error {
+	_, err := s.StaleAge()
+	problems := []error{err, checkTolerance("rtol", s.RTol), checkTolerance("atol", s.ATol)}
+	if s.Jobs < 0 {
+		problems = append(problems, fmt.Errorf("jobs: %d is negative", s.Jobs))
+	}
+	if s.WorstElements < 0 || s.WorstElements > maxWorstElements {
+		problems = append(problems, fmt.Errorf("worst_elements: %d is not between 1 and %d", s.WorstElements, maxWorstElements))
+	}
+	for _, label := range s.Labels {
+		if strings.Index(label, "=") < 1 {
+			problems = append(problems, fmt.Errorf("labels: %q is not KEY=VALUE", label))
+		}
+	}
+	for i, rule := range s.Rules {
+		if err := rule.validate(); err != nil {
+			problems = append(problems, fmt.Errorf("rules[%d].%w", i, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (r Rule) validate() error {
+	t, err := element.Parse(r.Type)
+	setsTolerance := r.RTol != nil || r.ATol != nil
+	switch {
+	case err != nil:
+		return fmt.Errorf("type: %w", err)
+	case setsTolerance && t != element.Unknown && !t.IsFloat():
+		return fmt.Errorf("type: %s compares exactly, so it takes no rtol or atol", t)
+	case r.Elements != nil && (*r.Elements < 1 || r.Buffer == ""):
+		return errors.New("elements: it must be at least 1, and needs a buffer")
+	case r.ByteOffset != nil && (*r.ByteOffset < 0 || r.Elements == nil || strings.ContainsAny(r.Buffer, "*?")):
+		return errors.New("byte_offset: it must be at least 0, and needs elements and a buffer name without wildcards")
+	case r.KnownFailure && (r.Buffer != "" || r.Kernel == "" && r.Folder == ""):
+		return errors.New("known_failure: it needs a kernel or a folder, and takes no buffer")
+	case !setsTolerance && r.Type == "" && r.Elements == nil && !r.KnownFailure:
+		return errors.New("type, rtol, atol, elements or known_failure: the rule sets none of them")
+	}
+	return cmp.Or(checkTolerance("rtol", r.RTol), checkTolerance("atol", r.ATol))
+}
+
+func checkTolerance(key string, value *float64) error {
+	if value != nil && (math.IsNaN(*value) || math.IsInf(*value, 0) || *value < 0) {
+		return fmt.Errorf("%s: %v is not a finite number of at least 0", key, *value)
+	}
+	return nil
+}

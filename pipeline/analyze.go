@@ -1,0 +1,114 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"kernlens/internal/ordered"
+	"kernlens/internal/schema"
+	"kernlens/transforms/divergence"
+	"kernlens/transforms/instances"
+)
+
+// batchRows is how many rows, over all tables, a unit gathers before it emits them.
+const batchRows = 2048
+
+func (r *run) analyze(ctx context.Context) (*Result, error) {
+	folders, err := r.discover(ctx, r.roots)
+	if err != nil {
+		return nil, err
+	}
+	return r.execute(ctx, len(folders), func(i int, emit func(batches) error) error {
+		l := newLedger(folders[i])
+		all, err := r.read(ctx, l)
+		if err != nil {
+			return err
+		}
+		all, keep := r.selection(l, all)
+		err = r.judge(ctx, len(all), emit, []*ledger{l}, func(i int, t *task) error {
+			return t.analyzer.Replays(ctx, all[i], &t.visits[0], &t.rows)
+		})
+		if err != nil {
+			return err
+		}
+		return emit(l.close(keep))
+	})
+}
+
+// selection narrows a folder to the instances that were asked for, and says which files then count as seen.
+func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Instance, func(string, *schema.Input) bool) {
+	if r.wanted != nil {
+		all = slices.DeleteFunc(all, func(i *instances.Instance) bool { return !r.wanted(i) })
+	}
+	named := l.folder.named
+	if named == nil {
+		return all, everyFile
+	}
+	unselected := map[string]bool{}
+	all = slices.DeleteFunc(all, func(i *instances.Instance) bool {
+		files := i.FileNames()
+		if slices.ContainsFunc(files, func(name string) bool { return named[name] }) {
+			return false
+		}
+		for _, name := range files {
+			unselected[name] = true
+		}
+		return true
+	})
+	return all, func(name string, row *schema.Input) bool { return named[name] || row.Format != "" && !unselected[name] }
+}
+
+func everyFile(string, *schema.Input) bool { return true }
+
+// task is the working state of one comparison, reused to spare the allocator.
+type task struct {
+	analyzer divergence.Analyzer
+	visits   [2]visit
+	rows     divergence.Rows
+}
+
+var (
+	tasks    = sync.Pool{New: func() any { return new(task) }}
+	gathered = sync.Pool{New: func() any { return new(divergence.Rows) }}
+)
+
+// judge runs a unit's n comparisons in parallel, each with a visit to every ledger, and emits their rows in order.
+func (r *run) judge(ctx context.Context, n int, emit func(batches) error, ledgers []*ledger, compare func(i int, t *task) error) error {
+	files := 0.0
+	for _, l := range ledgers {
+		files += float64(len(l.folder.files))
+	}
+	if n == 0 {
+		r.progress.advance(files)
+	}
+	rows := gathered.Get().(*divergence.Rows)
+	rows.StartFolder()
+	err := ordered.Map(ctx, r.pool, n, func(i int) (*task, error) {
+		t := tasks.Get().(*task)
+		t.analyzer = r.analyzer
+		t.analyzer.Engine.Progress = r.progress.task(files / float64(n))
+		defer t.analyzer.Engine.Progress(1)
+		for side, l := range ledgers {
+			t.visits[side].ledger = l
+			defer t.visits[side].closeFiles()
+		}
+		return t, compare(i, t)
+	}, func(t *task) error {
+		for side := range ledgers {
+			t.visits[side].settle()
+		}
+		rows.Take(&t.rows)
+		tasks.Put(t)
+		if rows.Len() < batchRows {
+			return nil
+		}
+		return emit(rows.Flush())
+	})
+	if err != nil {
+		return err
+	}
+	last := rows.Flush()
+	gathered.Put(rows)
+	return emit(last)
+}

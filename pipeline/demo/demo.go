@@ -1,0 +1,21 @@
+// Package demo holds a small campaign of real LLVM 23 recordings: one replay
+// with a true error, one with rounding noise and five that match.
+package demo
+
+import (
+	"embed"
+	"io/fs"
+	"os"
+)
+
+//go:embed campaign
+var files embed.FS
+
+// Extract writes the campaign into a folder. It overwrites nothing.
+func Extract(folder string) error {
+	campaign, err := fs.Sub(files, "campaign")
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(folder, campaign)
+}

@@ -1,0 +1,84 @@
+// Package pipeline is the Go API of kernlens. It finds the inputs under some
+// paths, analyses each folder independently and in parallel, and delivers the
+// resulting tables in an order that does not depend on the number of workers.
+//
+// [Analyze] and [Diff] run an analysis, and [Open] reads one that was stored.
+// An error means that the work could not be done; what was found, failures
+// included, is in the [Result].
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"kernlens/configs"
+	"kernlens/internal/schema"
+	"kernlens/writers/textreport"
+)
+
+// Version is the version of kernlens, as stored in results.
+const Version = "0.1.0"
+
+// ErrNothingRecognised reports paths that hold nothing to analyse.
+var ErrNothingRecognised = errors.New("nothing to analyse")
+
+// Options control a run. The zero value is ready.
+type Options struct {
+	Settings configs.Settings
+	// Output names a result folder to write, which appears whole or not at all.
+	// It may replace only an empty folder or an earlier result folder.
+	Output string
+	// OnBatch receives the rows of every table in docs/tables.md, in order and
+	// one call at a time. A batch stays valid while it is referenced, and needs no Release.
+	OnBatch func(table string, batch arrow.Record) error
+	// OnProgress receives the share of the work done, from 0 to 1, one call at a time.
+	OnProgress func(share float64)
+}
+
+// Summary counts what a run found. Its fields are the columns of the runs
+// table from exit_code on: ExitCode, Kernels, Identical, WithinTolerance,
+// Diverged, NotComparable, NotReplayed, KnownFailures, FilesRead,
+// FilesSkipped, FilesFailed, Warnings and Errors.
+type Summary = schema.Summary
+
+// Result is the outcome of a run.
+type Result struct {
+	Summary
+	report *textreport.Report
+}
+
+// WriteReport writes the text report.
+func (r *Result) WriteReport(w io.Writer) error { return r.report.Write(w) }
+
+// Problems returns the first errors and warnings about input files, a line each.
+func (r *Result) Problems() []string {
+	lines, omitted := r.report.Problems()
+	if omitted > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more, in the diagnostics table", omitted))
+	}
+	return lines
+}
+
+// Analyze compares each recording under the paths with its replays. A path is
+// a folder, searched at any depth, or a file, which selects its recording.
+func Analyze(ctx context.Context, paths []string, options Options) (*Result, error) {
+	r, err := newRun("analyze", paths, options)
+	if err != nil {
+		return nil, err
+	}
+	return r.analyze(ctx)
+}
+
+// Diff compares two folders of recordings kernel by kernel, or two raw files.
+// For raw files, elementType is a name such as "f32", or empty to compare bytes.
+func Diff(ctx context.Context, record, replay, elementType string, options Options) (*Result, error) {
+	r, err := newRun("diff", []string{record, replay}, options)
+	if err != nil {
+		return nil, err
+	}
+	return r.diff(ctx, elementType)
+}

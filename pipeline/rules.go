@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"kernlens/configs"
+	"kernlens/internal/element"
+	"kernlens/internal/pattern"
+	"kernlens/internal/rules"
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+)
+
+// compileRules puts the overall tolerances first, so that every rule outranks them.
+func compileRules(s configs.Settings) rules.Set {
+	var set rules.Set
+	if s.RTol != nil || s.ATol != nil {
+		set = append(set, &rules.Rule{Choice: rules.Choice{RTol: table.FromPointer(s.RTol), ATol: table.FromPointer(s.ATol)}})
+	}
+	for _, r := range s.Rules {
+		set = append(set, &rules.Rule{
+			Folder: pattern.New(r.Folder), Kernel: pattern.New(r.Kernel), Buffer: pattern.New(r.Buffer),
+			Name: r.Buffer, ByteOffset: table.FromPointer(r.ByteOffset), KnownFailure: r.KnownFailure,
+			Choice: rules.Choice{
+				Type: element.Named(r.Type), RTol: table.FromPointer(r.RTol), ATol: table.FromPointer(r.ATol),
+				Elements: table.FromPointer(r.Elements),
+			},
+		})
+	}
+	return set
+}
+
+// unusedRules warns of each rule that matched nothing, which is usually a typing mistake or a moved line.
+func (r *run) unusedRules() []schema.Diagnostic {
+	var warnings []schema.Diagnostic
+	written := r.options.Settings.Rules
+	for i, compiled := range r.analyzer.Rules[len(r.analyzer.Rules)-len(written):] {
+		if !compiled.Used() {
+			warnings = append(warnings, schema.Diagnostic{
+				Origin: schema.Origin{Run: r.options.Settings.Run},
+				Problem: schema.Problem{Severity: schema.Warning, Message: fmt.Sprintf(
+					"rules[%d] of the settings matches nothing (folder %q, kernel %q, buffer %q)", i, written[i].Folder, written[i].Kernel, written[i].Buffer)},
+			})
+		}
+	}
+	return warnings
+}

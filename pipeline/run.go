@@ -1,0 +1,175 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math/bits"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"kernlens/internal/manifest"
+	"kernlens/internal/ordered"
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+	"kernlens/readers/image"
+	"kernlens/transforms/compare"
+	"kernlens/transforms/divergence"
+	"kernlens/transforms/instances"
+	"kernlens/transforms/summary"
+	"kernlens/writers/textreport"
+)
+
+// All workers share one budget for mapped windows, so more of them get smaller windows.
+const (
+	windowBudget   = 64 << 20
+	maxWindowBytes = 8 << 20
+	maxWorkers     = 128
+)
+
+// batches are records of different tables that are committed together.
+type batches = []arrow.Record
+
+// run is one analysis, from the paths given to the last row.
+type run struct {
+	options Options
+	command string
+	paths   []string
+	roots   []root
+	started time.Time
+
+	pool     *ordered.Pool
+	analyzer divergence.Analyzer
+	images   image.Reader
+	progress progress
+	// wanted, if set, limits the run to some instances.
+	wanted func(*instances.Instance) bool
+
+	counter summary.Counter
+	report  *textreport.Report
+	output  *resultWriter
+}
+
+func newRun(command string, paths []string, options Options) (*run, error) {
+	if err := options.Settings.Validate(); err != nil {
+		return nil, fmt.Errorf("settings: %w", err)
+	}
+	roots, err := resolveRoots(paths, command == "diff")
+	if err != nil {
+		return nil, err
+	}
+	options.Settings = options.Settings.WithDefaults()
+	s := &options.Settings
+	s.Run = cmp.Or(s.Run, cmp.Or(roots[0].file, filepath.Base(roots[0].folder)))
+	staleAfter, _ := s.StaleAge() // validated above
+	workers := min(s.Jobs, maxWorkers)
+	share := uint64(windowBudget / compare.MaxWindows / workers)
+	r := &run{
+		options: options, command: command, paths: paths, roots: roots, started: time.Now().UTC(),
+		pool: ordered.NewPool(workers), progress: progress{notify: options.OnProgress}, report: textreport.New(false),
+	}
+	r.analyzer = divergence.Analyzer{
+		Engine:     compare.Engine{Pool: r.pool, WindowBytes: min(maxWindowBytes, int64(1)<<(bits.Len64(share)-1)), WorstElements: s.WorstElements},
+		Rules:      compileRules(*s),
+		StaleAfter: staleAfter,
+	}
+	return r, nil
+}
+
+// execute runs the units in parallel and commits their rows in order.
+func (r *run) execute(ctx context.Context, units int, analyse func(unit int, emit func(batches) error) error) (*Result, error) {
+	if r.options.Output != "" {
+		var err error
+		if r.output, err = newResultWriter(r.options.Output); err != nil {
+			return nil, fmt.Errorf("cannot write the result: %w", err)
+		}
+		defer r.output.discard()
+	}
+	commit := func(records batches) error { return r.commit(ctx, records) }
+	if err := ordered.Stream(ctx, r.pool, units, analyse, commit); err != nil {
+		return nil, err
+	}
+	if err := r.checkRecognised(); err != nil {
+		return nil, err
+	}
+	if err := commit(batches{schema.Diagnostics.Batch(r.unusedRules()).Record()}); err != nil {
+		return nil, err
+	}
+	row := r.runRow()
+	if err := commit(batches{schema.Runs.Batch([]schema.Run{row}).Record()}); err != nil {
+		return nil, err
+	}
+	if r.output != nil {
+		if err := r.output.finish(ctx, r); err != nil {
+			return nil, fmt.Errorf("cannot write the result: %w", err)
+		}
+	}
+	r.progress.finish()
+	return &Result{Summary: row.Summary, report: r.report}, nil
+}
+
+func (r *run) commit(ctx context.Context, records batches) error {
+	records = slices.DeleteFunc(records, func(record arrow.Record) bool { return record == nil })
+	for _, record := range records {
+		r.counter.Add(record)
+		r.report.Add(record)
+		if r.options.OnBatch != nil {
+			if err := r.options.OnBatch(table.NameOf(record), record); err != nil {
+				return err
+			}
+		}
+	}
+	if r.output == nil {
+		return nil
+	}
+	if err := r.output.write(ctx, r.pool, records); err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return nil
+}
+
+func (r *run) checkRecognised() error {
+	s := r.counter.Summary()
+	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 {
+		return nil
+	}
+	problems, _ := r.report.Problems()
+	return fmt.Errorf("%w: no kernel recording in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
+		s.FilesRead+s.FilesSkipped+s.FilesFailed, strings.Join(append([]string{""}, problems...), "\n  "))
+}
+
+func (r *run) labels() map[string]string {
+	labels := map[string]string{}
+	for _, label := range r.options.Settings.Labels {
+		key, value, _ := strings.Cut(label, "=")
+		labels[key] = value
+	}
+	return labels
+}
+
+func (r *run) runRow() schema.Run {
+	row := schema.Run{
+		Origin: schema.Origin{Run: r.options.Settings.Run, Source: "."},
+		Date:   r.started, ToolVersion: Version, Command: r.command, Summary: r.counter.Summary(),
+	}
+	labels := r.labels()
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		row.Labels = append(row.Labels, table.Pair{Key: key, Value: labels[key]})
+	}
+	return row
+}
+
+func (r *run) manifestRoots() []manifest.Root {
+	var roots []manifest.Root
+	for _, root := range r.roots {
+		if m := (manifest.Root{Prefix: root.prefix, Path: root.folder}); !slices.Contains(roots, m) {
+			roots = append(roots, m)
+		}
+	}
+	return roots
+}

@@ -1,0 +1,104 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"slices"
+
+	"kernlens/internal/atomicdir"
+	"kernlens/internal/manifest"
+	"kernlens/internal/ordered"
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+	"kernlens/writers/parquetfile"
+)
+
+// resultWriter writes a result folder.
+type resultWriter struct {
+	dir    *atomicdir.Dir
+	tables []*tableFile
+}
+
+type tableFile struct {
+	table.Info
+	*parquetfile.Writer
+	hash hash.Hash
+}
+
+func newResultWriter(path string) (*resultWriter, error) {
+	dir, err := atomicdir.New(path, holdsOnlyAResult)
+	if err != nil {
+		return nil, err
+	}
+	w := &resultWriter{dir: dir}
+	for _, info := range schema.Stored() {
+		t := &tableFile{Info: info, hash: sha256.New()}
+		file, err := dir.Create(manifest.TableFile(info.Name))
+		if err == nil {
+			t.Writer, err = parquetfile.NewWriter(io.MultiWriter(file, t.hash), info.Schema)
+		}
+		if err != nil {
+			dir.Discard()
+			return nil, err
+		}
+		w.tables = append(w.tables, t)
+	}
+	return w, nil
+}
+
+func holdsOnlyAResult(path string) error {
+	m, err := manifest.Read(path)
+	if err != nil {
+		return fmt.Errorf("only an empty folder or an earlier result is replaced, and %w", err)
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if entry.IsDir() || !slices.Contains(m.Files(), entry.Name()) {
+			return fmt.Errorf("%s holds %s, which is not part of the earlier result and would be lost", path, entry.Name())
+		}
+	}
+	return err
+}
+
+// write takes at most one record for each table, and encodes them in parallel.
+func (w *resultWriter) write(ctx context.Context, pool *ordered.Pool, records batches) error {
+	return ordered.Each(ctx, pool, len(records), func(i int) error {
+		at := slices.IndexFunc(w.tables, func(t *tableFile) bool { return t.Schema == records[i].Schema() })
+		return w.tables[at].Write(records[i])
+	})
+}
+
+func (w *resultWriter) finish(ctx context.Context, r *run) error {
+	if err := ordered.Each(ctx, r.pool, len(w.tables), func(i int) error { return w.tables[i].Close() }); err != nil {
+		return err
+	}
+	settings, err := json.Marshal(r.options.Settings)
+	if err != nil {
+		return err
+	}
+	m := manifest.Manifest{
+		Format: manifest.Format, FormatVersion: manifest.Version, ToolVersion: Version, Command: r.command,
+		Run: r.options.Settings.Run, Time: r.started, Labels: r.labels(), Settings: settings, Roots: r.manifestRoots(),
+	}
+	for _, t := range w.tables {
+		m.Tables = append(m.Tables, manifest.Table{Name: t.Name, Rows: t.Rows(), SHA256: hex.EncodeToString(t.hash.Sum(nil))})
+	}
+	for name, write := range map[string]func(io.Writer) error{manifest.ReportName: r.report.Write, manifest.FileName: m.Write} {
+		file, err := w.dir.Create(name)
+		if err != nil {
+			return err
+		}
+		if err := write(file); err != nil {
+			return err
+		}
+	}
+	return w.dir.Commit()
+}
+
+func (w *resultWriter) discard() { w.dir.Discard() }

@@ -1,0 +1,100 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"kernlens/internal/manifest"
+	"kernlens/internal/regular"
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+	"kernlens/readers/parquetfile"
+	"kernlens/writers/jsonreport"
+	"kernlens/writers/textreport"
+)
+
+// Stored is a result folder.
+type Stored struct {
+	path     string
+	manifest *manifest.Manifest
+}
+
+// Open reads a result folder's manifest and checks every table against it.
+func Open(path string) (*Stored, error) {
+	m, err := manifest.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stored{path, m}
+	for _, t := range m.Tables {
+		sum, err := regular.Read(s.tablePath(t.Name), func(file io.Reader, _ int64) (string, error) {
+			hash := sha256.New()
+			_, err := io.Copy(hash, file)
+			return hex.EncodeToString(hash.Sum(nil)), err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if sum != t.SHA256 {
+			return nil, fmt.Errorf("%s is damaged: its SHA-256 is not the one in the manifest", s.tablePath(t.Name))
+		}
+	}
+	return s, nil
+}
+
+func (s *Stored) tablePath(name string) string {
+	return filepath.Join(s.path, manifest.TableFile(filepath.Base(name)))
+}
+
+// ReadTable passes the rows of a table to visit, in batches that need no Release.
+func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch arrow.Record) error) error {
+	tables := schema.Stored()
+	at := slices.IndexFunc(tables, func(t table.Info) bool { return t.Name == name })
+	if at < 0 || !slices.ContainsFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name }) {
+		return fmt.Errorf("%s has no table %q", s.path, name)
+	}
+	file, info, err := regular.Open(s.tablePath(name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return parquetfile.Read(file, info.Size(), tables[at].Schema, func(batch arrow.Record) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return visit(batch)
+	})
+}
+
+// WriteReport writes the text that the run printed or, if complete is set, one that leaves nothing out.
+func (s *Stored) WriteReport(ctx context.Context, w io.Writer, complete bool) error {
+	report := textreport.New(complete)
+	for _, name := range textreport.Tables() {
+		if err := s.ReadTable(ctx, name, func(batch arrow.Record) error { report.Add(batch); return nil }); err != nil {
+			return err
+		}
+	}
+	return report.Write(w)
+}
+
+// WriteJSON writes one object that has each table's rows under its name, runs first.
+func (s *Stored) WriteJSON(ctx context.Context, w io.Writer) error {
+	document, tables := jsonreport.NewWriter(w), schema.Stored()
+	last := len(tables) - 1
+	for _, t := range slices.Concat(tables[last:], tables[:last]) {
+		if err := document.StartTable(t.Name); err != nil {
+			return err
+		}
+		if err := s.ReadTable(ctx, t.Name, document.Write); err != nil {
+			return err
+		}
+	}
+	return document.Close()
+}

@@ -1,0 +1,135 @@
+// Package parquetfile reads a stored table back into Arrow records.
+package parquetfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/parquet-go/parquet-go"
+)
+
+const batchRows = 4096
+
+// Read passes the file's rows to emit as records of the given schema. Columns
+// go by name; one that the file lacks, as an earlier release's may, is null.
+func Read(r io.ReaderAt, size int64, schema *arrow.Schema, emit func(arrow.Record) error) error {
+	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return err
+	}
+	for _, group := range file.RowGroups() {
+		if err := readGroup(group, schema, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readGroup(group parquet.RowGroup, schema *arrow.Schema, emit func(arrow.Record) error) error {
+	leaves := make([][]*leafReader, schema.NumFields())
+	for i, path := range group.Schema().Columns() {
+		if at := schema.FieldIndices(path[0]); at != nil {
+			leaf := &leafReader{values: parquet.NewColumnChunkValueReader(group.ColumnChunks()[i]), buffer: make([]parquet.Value, 256)}
+			defer leaf.values.Close()
+			leaves[at[0]] = append(leaves[at[0]], leaf)
+		}
+	}
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	for left := int(group.NumRows()); left > 0; left -= batchRows {
+		for i, column := range builder.Fields() {
+			if err := fill(column, leaves[i], min(left, batchRows)); err != nil {
+				return fmt.Errorf("column %s: %w", schema.Field(i).Name, err)
+			}
+		}
+		if err := emit(builder.NewRecord()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fill(column array.Builder, leaves []*leafReader, rows int) error {
+	column.Reserve(rows)
+	m, isMap := column.(*array.MapBuilder)
+	switch {
+	case len(leaves) == 0:
+		column.AppendNulls(rows)
+		return nil
+	case isMap && len(leaves) == 2:
+		return errors.Join(
+			leaves[0].read(rows, func(key parquet.Value) {
+				if key.RepetitionLevel() == 0 {
+					m.Append(true)
+				}
+				if !key.IsNull() {
+					appendValue(m.KeyBuilder(), key)
+				}
+			}),
+			leaves[1].read(rows, func(value parquet.Value) {
+				if value.DefinitionLevel() > 0 {
+					appendValue(m.ItemBuilder(), value)
+				}
+			}))
+	case isMap || len(leaves) > 1:
+		return errors.New("it has another type than declared")
+	}
+	return leaves[0].read(rows, func(v parquet.Value) { appendValue(column, v) })
+}
+
+func appendValue(column array.Builder, v parquet.Value) {
+	if v.IsNull() {
+		column.AppendNull()
+		return
+	}
+	switch b := column.(type) {
+	case *array.StringBuilder:
+		b.BinaryBuilder.Append(v.ByteArray())
+	case *array.Int64Builder:
+		b.Append(v.Int64())
+	case *array.Uint64Builder:
+		b.Append(v.Uint64())
+	case *array.Float64Builder:
+		b.Append(v.Double())
+	case *array.BooleanBuilder:
+		b.Append(v.Boolean())
+	case *array.TimestampBuilder:
+		b.Append(arrow.Timestamp(v.Int64()))
+	default:
+		panic(fmt.Sprintf("parquetfile: no stored column has type %s", column.Type()))
+	}
+}
+
+// leafReader reads one Parquet column by whole rows.
+type leafReader struct {
+	values         parquet.ColumnChunkValueReader
+	buffer, unread []parquet.Value
+}
+
+// read visits the values of the next rows. A value is valid only during its visit.
+func (l *leafReader) read(rows int, visit func(parquet.Value)) error {
+	for {
+		if len(l.unread) == 0 {
+			n, err := l.values.ReadValues(l.buffer)
+			if l.unread = l.buffer[:n]; n == 0 && errors.Is(err, io.EOF) && rows == 0 {
+				return nil
+			} else if n == 0 && err != nil {
+				return err
+			}
+		}
+		for i, v := range l.unread {
+			if v.RepetitionLevel() == 0 {
+				if rows == 0 {
+					l.unread = l.unread[i:]
+					return nil
+				}
+				rows--
+			}
+			visit(v)
+		}
+		l.unread = nil
+	}
+}

@@ -1,0 +1,62 @@
+// Package recordreport writes LLVM's kernel record report from the launches table.
+package recordreport
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"kernlens/internal/schema"
+)
+
+// Writer writes one report for each folder that had one.
+type Writer struct {
+	out               io.Writer
+	folder, directory string
+	rows              bytes.Buffer
+	count, reports    int
+}
+
+// NewWriter starts writing to w.
+func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
+
+// Write takes a record of any stored table.
+func (w *Writer) Write(record arrow.Record) error {
+	for _, l := range schema.Launches.Match(record).Rows() {
+		if !l.TimeNS.Valid {
+			continue
+		}
+		folder, file := path.Split(l.Source)
+		if folder != w.folder {
+			if err := w.flush(); err != nil {
+				return err
+			}
+		}
+		w.folder, w.directory, w.count = folder, l.RecordedIn, w.count+1
+		fmt.Fprintf(&w.rows, "%s, %s, %d, %d\n", file, l.Kernel, l.TimeNS.V, l.Occurrences.V)
+	}
+	return nil
+}
+
+// Close writes the last report. It fails if there was none, rather than invent times.
+func (w *Writer) Close() error {
+	if w.count+w.reports == 0 {
+		return errors.New("no kernel has a recorded time: only LLVM 23 and later write a record report, when LIBOMPTARGET_RECORD_REPORT is set")
+	}
+	return w.flush()
+}
+
+func (w *Writer) flush() error {
+	if w.count == 0 {
+		return nil
+	}
+	_, err := fmt.Fprintf(w.out, "=== Kernel Record Report ===\nDirectory: %s\nTotal Instances: %d\n"+
+		"JSON Filename, Kernel Name, Time (ns), Occurrences:\n%s=== End Kernel Record Report ===\n", w.directory, w.count, &w.rows)
+	w.rows.Reset()
+	w.count, w.reports = 0, w.reports+1
+	return err
+}

@@ -1,0 +1,176 @@
+package textreport
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kernlens/internal/schema"
+)
+
+func (r *Report) writeVerdict(p *page) {
+	s := r.run.Summary
+	p.paragraph(0, r.headline())
+	p.blank()
+	run := "Run " + r.run.Run
+	for _, label := range r.run.Labels {
+		run += ", " + label.Key + "=" + label.Value
+	}
+	p.paragraph(0, run)
+	p.paragraph(2, fmt.Sprintf("Verdicts: %s diverged, %s not_comparable, %s within_tolerance, %s identical, %s not_replayed",
+		number(s.Diverged), number(s.NotComparable), number(s.WithinTolerance), number(s.Identical), number(s.NotReplayed)))
+	p.paragraph(2, fmt.Sprintf("Read %s from %s; %s skipped, %s failed",
+		counted(s.Kernels, "kernel"), counted(s.FilesRead, "file"), number(s.FilesSkipped), number(s.FilesFailed)))
+	for _, caveat := range []struct {
+		n    int
+		text string
+	}{
+		{r.idle, "Matches that prove nothing, as the kernel changed nothing: "},
+		{r.assumed, "Passes that assume one type throughout an inferred extent: "},
+		{r.unequalInputs, "Kernels whose inputs already differ: "},
+	} {
+		if caveat.n > 0 {
+			p.paragraph(2, caveat.text+number(caveat.n))
+		}
+	}
+	for _, e := range r.firstDifferences {
+		p.paragraph(2, fmt.Sprintf("First kernel whose inputs match and whose outputs do not: %s (%s)", e.title(), e.Verdict))
+	}
+}
+
+func (r *Report) headline() string {
+	s := r.run.Summary
+	passed := s.Identical + s.WithinTolerance
+	of := " of " + counted(r.total, "comparison")
+	var word string
+	var parts []string
+	add := func(n int64, text string) {
+		if n > 0 {
+			parts = append(parts, text)
+		}
+	}
+	switch {
+	case s.ExitCode == schema.ExitCheckFailed:
+		word, parts = "FAIL", []string{number(s.Diverged) + of + " diverged"}
+	case s.ExitCode == schema.ExitIncomplete:
+		word, parts = "INCOMPLETE", []string{number(passed) + of + " matched"}
+	case s.NotReplayed == int64(r.total):
+		return "NOTHING COMPARED: " + counted(s.NotReplayed, "kernel") + " recorded and not replayed"
+	case passed < int64(r.total):
+		word, parts = "NO NEW FAILURE", []string{number(passed) + of + " matched"}
+	default:
+		word, parts = "PASS", []string{number(passed) + of + " matched"}
+		add(s.WithinTolerance, number(s.WithinTolerance)+" within tolerance")
+	}
+	add(s.NotComparable, number(s.NotComparable)+" not comparable")
+	add(s.NotReplayed, number(s.NotReplayed)+" not replayed")
+	add(s.KnownFailures, counted(s.KnownFailures, "known failure"))
+	add(s.FilesFailed, counted(s.FilesFailed, "file")+" failed")
+	return word + ": " + strings.Join(parts, ", ")
+}
+
+func (e *entry) name() string { return cmp.Or(e.KernelKey, path.Base(e.Source)) }
+
+func (e *entry) title() string {
+	if folder := path.Dir(e.Source); folder != "." {
+		return e.name() + " in " + folder
+	}
+	return e.name()
+}
+
+func (r *Report) writeKernels(p *page) {
+	if r.run.Kernels == 0 {
+		return
+	}
+	listed := r.entries
+	if r.total > r.limits.listed {
+		listed = slices.DeleteFunc(slices.Clone(listed), func(e *entry) bool { return !e.notable })
+	}
+	const nameWidth, verdictWidth, noteWidth = 33, 16, 21
+	row := func(ordinal, name, verdict, time, launches, note string) {
+		p.line(0, strings.Join([]string{
+			right(ordinal, 5), left(name, nameWidth), left(verdict, verdictWidth), right(time, 7), right(launches, 8), left(note, noteWidth),
+		}, "  "))
+	}
+	p.blank()
+	p.line(0, "KERNELS, in recording order where it is known")
+	if len(listed) > 0 {
+		row("#", "kernel", "verdict", "time", "launches", "note")
+	}
+	folder := "."
+	for _, e := range listed {
+		if next := path.Dir(e.Source); next != folder {
+			folder = next
+			p.paragraph(2, folder+"/")
+		}
+		row(known(e.launch.Ordinal, number), e.name(), string(e.Verdict), known(e.launch.TimeNS, duration),
+			known(e.launch.Occurrences, compactCount), e.note())
+	}
+	leftOut(p, 2, r.total-len(listed), "comparison")
+}
+
+// compactCount fits eight columns.
+func compactCount(n int64) string {
+	if n >= 1e8 {
+		return strconv.FormatFloat(float64(n), 'e', 2, 64)
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+func (e *entry) note() string {
+	switch {
+	case e.KnownFailure && e.Verdict.Fails():
+		return "known failure"
+	case e.KnownFailure && e.Verdict != schema.NotReplayed:
+		return "known failure is gone"
+	case e.ReplayTeams.Valid:
+		return fmt.Sprintf("at %s x %s", counted(e.ReplayTeams.V, "team"), known(e.ReplayThreads, number))
+	case e.InputsMatch.Valid && !e.InputsMatch.V:
+		return "inputs already differ"
+	case e.AssumesType:
+		return "assumes one type"
+	case changedNothing(&e.Divergence):
+		return "changed nothing"
+	case e.LeadingPadding.V > 0:
+		return "padding dropped"
+	case len(e.buffers) > 0:
+		return "in " + e.worstFirst()[0].Buffer.Buffer + strings.Repeat(", ...", min(len(e.buffers)-1, 1))
+	}
+	return ""
+}
+
+func leftOut(p *page, indent, n int, noun string) {
+	if n > 0 {
+		p.paragraph(indent, fmt.Sprintf("Left out: %s. The tables and `kernlens report --all` have them.", counted(n, noun)))
+	}
+}
+
+func (r *Report) writeProblems(p *page) {
+	lines, omitted := r.Problems()
+	if len(lines) == 0 {
+		return
+	}
+	p.blank()
+	p.line(0, "PROBLEMS")
+	for _, line := range lines {
+		p.paragraph(2, line)
+	}
+	leftOut(p, 2, omitted, "problem")
+}
+
+// Problems returns the first errors and warnings as printable lines, and how many more there are.
+func (r *Report) Problems() (lines []string, omitted int) {
+	for _, d := range slices.Concat(r.diagnostics[schema.Error], r.diagnostics[schema.Warning]) {
+		place := d.Source
+		if d.Line.Valid {
+			place += ":" + strconv.FormatInt(d.Line.V, 10)
+		} else if d.ByteOffset.Valid {
+			place += ": byte " + strconv.FormatInt(d.ByteOffset.V, 10)
+		}
+		lines = append(lines, Printable(strings.TrimPrefix(fmt.Sprintf("%s: %s: %s", place, d.Severity, d.Message), ": ")))
+	}
+	return lines, max(int(r.run.Errors+r.run.Warnings)-len(lines), 0)
+}
