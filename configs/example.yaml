@@ -14,8 +14,8 @@ rules:
     buffer: out
     atol: 1e-15
 
-  # A buffer that no argument points at has no type of its own.
-  - kernel: "sim::Field::shift"
+  # A buffer passed as void *, or in a build without -g, has no type of its own.
+  - kernel: "sim::scale<float>"
     buffer: f
     type: f32
 

@@ -20,7 +20,8 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	return r.execute(ctx, len(folders), func(i int, emit func(batches) error) error {
-		l := newLedger(folders[i])
+		l := openLedger(folders[i])
+		defer l.dir.Close()
 		all, err := r.read(ctx, l)
 		if err != nil {
 			return err
@@ -32,7 +33,7 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 		if err != nil {
 			return err
 		}
-		return emit(l.close(keep))
+		return emit(l.batches(keep))
 	})
 }
 

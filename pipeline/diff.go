@@ -36,10 +36,11 @@ func (r *run) diff(ctx context.Context, elementType string) (*Result, error) {
 func (r *run) diffFiles(ctx context.Context, t element.Type) (*Result, error) {
 	var ledgers []*ledger
 	for _, root := range r.roots {
-		l := newLedger(&folder{
+		l := openLedger(&folder{
 			place: schema.Place{Run: r.options.Settings.Run, Folder: ".", Prefix: root.prefix}, path: root.folder, files: []string{root.file},
 		})
-		l.rows[0].Format = "raw"
+		defer l.dir.Close()
+		l.rows[0].Format, l.rows[0].Status = "raw", schema.Read
 		ledgers, r.progress.total = append(ledgers, l), r.progress.total+1
 	}
 	return r.execute(ctx, 1, func(_ int, emit func(batches) error) error {
@@ -75,7 +76,8 @@ func (r *run) diffTrees(ctx context.Context) (*Result, error) {
 		var recorded [2][]*instances.Instance
 		for side, f := range sides[names[i]] {
 			var err error
-			ledgers[side] = newLedger(f)
+			ledgers[side] = openLedger(f)
+			defer ledgers[side].dir.Close()
 			if recorded[side], err = r.read(ctx, ledgers[side]); err != nil {
 				return err
 			}
@@ -92,7 +94,7 @@ func (r *run) judgeSides(ctx context.Context, n int, emit func(batches) error, s
 		return err
 	}
 	for _, l := range sides {
-		if err := emit(l.close(everyFile)); err != nil {
+		if err := emit(l.batches(everyFile)); err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,7 @@ func (s tableSource) read(ctx context.Context, visit func(arrow.Record) error, t
 }
 
 func (s tableSource) analyze(ctx context.Context, visit func(arrow.Record) error, tables []string) (provenance, error) {
-	r, err := newRun("analyze", []string{s.path}, Options{Settings: s.settings, OnBatch: func(name string, batch arrow.Record) error {
+	r, err := newRun(analyzeCommand, []string{s.path}, Options{Settings: s.settings, OnBatch: func(name string, batch arrow.Record) error {
 		if slices.Contains(tables, name) {
 			return visit(batch)
 		}

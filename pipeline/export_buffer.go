@@ -15,6 +15,7 @@ import (
 	"kernlens/internal/element"
 	"kernlens/internal/manifest"
 	"kernlens/internal/pattern"
+	"kernlens/internal/regular"
 	"kernlens/internal/schema"
 	"kernlens/internal/window"
 	"kernlens/readers/record"
@@ -94,7 +95,7 @@ func (p provenance) open(source string) (*snapshot.File, error) {
 	if at < 0 {
 		return nil, fmt.Errorf("the manifest does not say where %s was", source)
 	}
-	file, err := snapshot.Open(filepath.Join(p.roots[at].Path, source[len(p.roots[at].Prefix):]))
+	file, err := snapshot.Open(regular.Here, filepath.Join(p.roots[at].Path, source[len(p.roots[at].Prefix):]))
 	if err != nil {
 		return nil, fmt.Errorf("a result folder holds no snapshots, and the capture is not where it was: %w", err)
 	}

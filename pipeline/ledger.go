@@ -3,11 +3,11 @@ package pipeline
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"kernlens/internal/diag"
+	"kernlens/internal/regular"
 	"kernlens/internal/schema"
 	"kernlens/readers/snapshot"
 	"kernlens/transforms/divergence"
@@ -16,19 +16,21 @@ import (
 // ledger accounts for every file of a folder, and becomes its inputs and diagnostics.
 type ledger struct {
 	folder   *folder
+	dir      regular.Folder
 	rows     []schema.Input // one for each of folder.files
 	findings []schema.Finding
 }
 
-func newLedger(f *folder) *ledger {
-	l := &ledger{folder: f, rows: make([]schema.Input, len(f.files))}
+// openLedger opens the folder; the caller closes dir.
+func openLedger(f *folder) *ledger {
+	l := &ledger{folder: f, dir: regular.OpenFolder(f.path), rows: make([]schema.Input, len(f.files))}
 	for i := range l.rows {
 		l.rows[i].Status = schema.Skipped
 	}
 	return l
 }
 
-// row returns a file's row. Rows of different files may be changed concurrently.
+// row returns a file's row.
 func (l *ledger) row(name string) *schema.Input {
 	if i, found := slices.BinarySearch(l.folder.files, name); found {
 		return &l.rows[i]
@@ -38,15 +40,15 @@ func (l *ledger) row(name string) *schema.Input {
 
 func (l *ledger) report(findings ...schema.Finding) { l.findings = append(l.findings, findings...) }
 
-// close returns the rows of the files that keep selects.
-func (l *ledger) close(keep func(name string, row *schema.Input) bool) batches {
+// batches returns the rows of the files that keep selects.
+func (l *ledger) batches(keep func(name string, row *schema.Input) bool) batches {
 	f := l.folder
 	for name := range f.named {
 		if l.row(name).Format == "" {
 			l.report(diag.Failure(name, errors.New("this is no file that kernlens reads")))
 		}
 	}
-	var inputs []schema.Input
+	inputs := make([]schema.Input, 0, len(f.files))
 	var diagnostics []schema.Diagnostic
 	if f.err != nil {
 		origin := schema.Origin{Run: f.place.Run, Source: cmp.Or(f.place.Prefix, ".")}
@@ -80,16 +82,15 @@ func (l *ledger) close(keep func(name string, row *schema.Input) bool) batches {
 type visit struct {
 	ledger   *ledger
 	open     []*snapshot.File
-	opened   []string
 	findings []schema.Finding
 }
 
 func (v *visit) Open(name string) (divergence.Snapshot, error) {
-	file, err := snapshot.Open(v.ledger.folder.path + string(filepath.Separator) + name)
+	file, err := snapshot.Open(v.ledger.dir, name)
 	if err != nil {
 		return nil, err
 	}
-	v.open, v.opened = append(v.open, file), append(v.opened, name)
+	v.open = append(v.open, file)
 	return file, nil
 }
 
@@ -104,9 +105,6 @@ func (v *visit) closeFiles() {
 
 // settle enters the visit in the ledger, and leaves it empty for reuse.
 func (v *visit) settle() {
-	for _, name := range v.opened {
-		v.ledger.row(name).Status = schema.Read
-	}
 	v.ledger.report(v.findings...)
-	v.opened, v.findings = v.opened[:0], v.findings[:0]
+	v.findings = v.findings[:0]
 }

@@ -66,7 +66,7 @@ func (r *Result) Problems() []string {
 // Analyze compares each recording under the paths with its replays. A path is
 // a folder, searched at any depth, or a file, which selects its recording.
 func Analyze(ctx context.Context, paths []string, options Options) (*Result, error) {
-	r, err := newRun("analyze", paths, options)
+	r, err := newRun(analyzeCommand, paths, options)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func Analyze(ctx context.Context, paths []string, options Options) (*Result, err
 // Diff compares two folders of recordings kernel by kernel, or two raw files.
 // For raw files, elementType is a name such as "f32", or empty to compare bytes.
 func Diff(ctx context.Context, record, replay, elementType string, options Options) (*Result, error) {
-	r, err := newRun("diff", []string{record, replay}, options)
+	r, err := newRun(diffCommand, []string{record, replay}, options)
 	if err != nil {
 		return nil, err
 	}

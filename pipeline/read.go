@@ -55,7 +55,7 @@ func (r *run) readRecordings(ctx context.Context, in *reading) error {
 		for _, role := range schema.Roles {
 			if name := *sets[i].File(role); name != "" {
 				row := in.row(name)
-				if row.Format = string(role); !role.IsSnapshot() {
+				if row.Format = string(role); role != schema.ReplayFile || r.command != diffCommand {
 					row.Status = schema.Read
 				}
 			}
@@ -69,10 +69,10 @@ func (r *run) readRecordings(ctx context.Context, in *reading) error {
 	}
 	chunks := slices.Collect(slices.Chunk(sets, setsPerTask))
 	return ordered.Map(ctx, r.pool, len(chunks), func(i int) (recordingFiles, error) {
-		files := recordingFiles{Contents: record.Read(in.folder.path, chunks[i])}
+		files := recordingFiles{Contents: record.Read(in.dir, chunks[i])}
 		var requests []image.Request
 		files.kernels, requests = imageRequests(chunks[i], files.Contents)
-		files.images = r.images.Read(ctx, in.folder.path, requests)
+		files.images = r.images.Read(ctx, in.dir, requests)
 		return files, nil
 	}, func(files recordingFiles) error {
 		c := &in.capture

@@ -32,6 +32,8 @@ const (
 	maxWorkers     = 128
 )
 
+const analyzeCommand, diffCommand = "analyze", "diff"
+
 // batches are records of different tables that are committed together.
 type batches = []arrow.Record
 
@@ -59,7 +61,7 @@ func newRun(command string, paths []string, options Options) (*run, error) {
 	if err := options.Settings.Validate(); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
-	roots, err := resolveRoots(paths, command == "diff")
+	roots, err := resolveRoots(paths, command == diffCommand)
 	if err != nil {
 		return nil, err
 	}

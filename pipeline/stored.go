@@ -34,9 +34,9 @@ func Open(path string) (*Stored, error) {
 	}
 	s := &Stored{path, m}
 	for _, t := range m.Tables {
-		sum, err := regular.Read(s.tablePath(t.Name), func(file io.Reader, _ int64) (string, error) {
+		sum, err := regular.Read(regular.Here, s.tablePath(t.Name), func(file regular.File) (string, error) {
 			hash := sha256.New()
-			_, err := io.Copy(hash, file)
+			_, err := io.Copy(hash, file.Reader())
 			return hex.EncodeToString(hash.Sum(nil)), err
 		})
 		if err != nil {
@@ -60,12 +60,12 @@ func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch ar
 	if at < 0 || !slices.ContainsFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name }) {
 		return fmt.Errorf("%s has no table %q", s.path, name)
 	}
-	file, info, err := regular.Open(s.tablePath(name))
+	file, err := regular.Here.Open(s.tablePath(name))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return parquetfile.Read(file, info.Size(), tables[at].Schema, func(batch arrow.Record) error {
+	return parquetfile.Read(file, file.Size, tables[at].Schema, func(batch arrow.Record) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"kernlens/internal/diag"
-	"kernlens/internal/regular"
 	"kernlens/internal/schema"
 	"kernlens/internal/textfile"
 )
@@ -22,7 +20,7 @@ func (in *reading) readText(ctx context.Context, name string) {
 	if strings.HasSuffix(name, schema.DescriptorSuffix) {
 		return // none of the text formats is JSON
 	}
-	file, info, err := regular.Open(filepath.Join(in.folder.path, name))
+	file, err := in.dir.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return // a dangling link
 	}
@@ -33,7 +31,7 @@ func (in *reading) readText(ctx context.Context, name string) {
 	}
 	defer file.Close()
 	text := func() io.Reader {
-		return textfile.NewReader(interruptible{ctx, io.NewSectionReader(file, 0, info.Size())})
+		return textfile.NewReader(interruptible{ctx, file.Reader()})
 	}
 	candidates, err := sniff(text())
 	if err != nil {

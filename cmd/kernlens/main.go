@@ -36,7 +36,7 @@ func runProcess() int {
 // tuneCollector spends spare memory on fewer collections, up to what the mapped windows leave of 256 MiB.
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
+		debug.SetGCPercent(250)
 		debug.SetMemoryLimit(160 << 20)
 	}
 }

@@ -66,9 +66,9 @@ var ErrNotResult = errors.New("not a result folder")
 // Read reads a folder's manifest, and refuses a later format version.
 func Read(folder string) (*Manifest, error) {
 	const maxBytes = 64 << 20
-	m, err := regular.Read(filepath.Join(folder, FileName), func(file io.Reader, _ int64) (*Manifest, error) {
+	m, err := regular.Read(regular.Here, filepath.Join(folder, FileName), func(file regular.File) (*Manifest, error) {
 		m := new(Manifest)
-		return m, json.NewDecoder(io.LimitReader(file, maxBytes)).Decode(m)
+		return m, json.NewDecoder(io.LimitReader(file.Reader(), maxBytes)).Decode(m)
 	})
 	switch {
 	case m == nil || m.Format != Format:

@@ -94,19 +94,22 @@ type Scope string
 const (
 	PositionalParameter Scope = "positional" // one for each argument word, in order
 	NamedParameter      Scope = "named"      // only its name says which buffer it is
+	PointerMember       Scope = "member"     // a pointer in the struct that a parameter leads to
 	GlobalVariable      Scope = "global"
 )
 
 // Variable is a row of [Variables].
 type Variable struct {
 	Stem         string  `col:"stem" doc:"Its file set."`
-	Scope        Scope   `col:"scope" doc:"positional, named or global."`
+	Scope        Scope   `col:"scope" doc:"positional, named, member or global."`
 	Name         string  `col:"name" doc:"Its name; for a global, its symbol."`
 	DeclaredType string  `col:"declared_type" doc:"Its type as the source spells it."`
 	PassedBy     Passing `col:"passed_by" doc:"How it reaches the kernel."`
 	ElementType  string  `col:"element_type" doc:"The one scalar type that its data holds."`
 	ItemBytes    int64   `col:"item_bytes" doc:"Size of one item of its data, arrays flattened; 0 if unknown."`
 	ObjectBytes  int64   `col:"object_bytes" doc:"Size of what a reference or descriptor argument points at; 0 if unknown."`
+	Owner        string  `col:"owner" doc:"For a member, the parameter that leads to its struct."`
+	MemberOffset int64   `col:"member_offset" doc:"For a member, its place in that struct."`
 }
 
 // Variables holds the kernel parameters and globals of each instance's image.

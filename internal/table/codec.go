@@ -140,22 +140,26 @@ func timeCodec() codec {
 
 // validText repairs bytes from file names and logs: one string that is not
 // UTF-8 makes a whole Parquet file unreadable to DuckDB and Polars.
-func validText(s string) string {
-	if utf8.ValidString(s) {
-		return s
-	}
-	return strings.ToValidUTF8(s, "\uFFFD")
-}
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func encodeStrings(c cells) arrow.Array {
-	size := 0
+	size, startsAreValid := 0, true
 	for i := range c.n {
-		size += len(*cell[string](c, i))
+		s := *cell[string](c, i)
+		size, startsAreValid = size+len(s), startsAreValid && (s == "" || utf8.RuneStart(s[0]))
 	}
 	text, offsets := make([]byte, 0, size), make([]int32, c.n+1)
 	for i := range c.n {
-		text = append(text, validText(*cell[string](c, i))...)
+		text = append(text, *cell[string](c, i)...)
 		offsets[i+1] = int32(len(text))
+	}
+	// One check of the whole costs far less than one for each string.
+	if !startsAreValid || !utf8.Valid(text) {
+		repaired := make([]string, c.n)
+		for i := range repaired {
+			repaired[i] = validText(*cell[string](c, i))
+		}
+		return encodeStrings(cellsOf(repaired, 0))
 	}
 	isValid := func(i int) bool { return offsets[i+1] > offsets[i] }
 	return newArray(arrow.BinaryTypes.String, c.n, isValid, arrow.GetBytes(offsets), text)

@@ -14,7 +14,8 @@ import (
 // program's own output, arrive in pieces.
 const MaxLine = 1 << 20
 
-const bufferSize = 64 << 10
+// bufferSize is larger than what the decoder asks for at a time.
+const bufferSize = 16 << 10
 
 // NewReader decodes r by its byte-order mark, if it has one.
 func NewReader(r io.Reader) io.Reader {

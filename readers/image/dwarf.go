@@ -13,9 +13,9 @@ import (
 const debugSuffix = "_debug__"
 
 type subprogram struct {
-	producer   string
-	fortran    bool
-	parameters []schema.Variable
+	producer            string
+	fortran             bool
+	parameters, members []schema.Variable
 }
 
 type debugInfo struct {
@@ -34,7 +34,7 @@ func (info debugInfo) lookUp(request Request) (producer string, variables []sche
 	if !fromClang {
 		// Outside Fortran, the entry point's own parameters are the runtime's, not the user's.
 		if kernel = info.kernels[request.Kernel]; !kernel.fortran {
-			kernel.parameters = nil
+			kernel.parameters, kernel.members = nil, nil
 		}
 	}
 	if !fromClang || len(kernel.parameters) != request.Arguments {
@@ -42,6 +42,9 @@ func (info debugInfo) lookUp(request Request) (producer string, variables []sche
 	}
 	for _, p := range kernel.parameters {
 		add(p, scope)
+	}
+	for _, m := range kernel.members {
+		add(m, schema.PointerMember)
 	}
 	for _, name := range request.Globals {
 		if global, ok := info.globals[name]; ok {
@@ -71,19 +74,24 @@ func readDebugInfo(data *dwarf.Data) (debugInfo, error) {
 			}
 		case dwarf.TagSubprogram:
 			if strings.HasPrefix(name, kernelname.Prefix) && !strings.Contains(name, ".omp_") {
-				kernel := unit
-				for _, child := range types.children(entry) {
-					if child.Tag == dwarf.TagFormalParameter {
-						kernel.parameters = append(kernel.parameters, types.of(child).variable(text(child, dwarf.AttrName), unit.fortran))
-					}
-				}
-				info.kernels[name] = kernel
+				info.kernels[name] = types.kernel(entry, unit)
 			}
 			entries.SkipChildren()
 		default:
 		}
 	}
 	return info, types.err
+}
+
+func (r *typeReader) kernel(entry *dwarf.Entry, unit subprogram) subprogram {
+	for _, child := range r.children(entry) {
+		if child.Tag == dwarf.TagFormalParameter {
+			t, name := r.of(child), text(child, dwarf.AttrName)
+			unit.parameters = append(unit.parameters, t.variable(name, unit.fortran))
+			unit.members = append(unit.members, r.members(t, name)...)
+		}
+	}
+	return unit
 }
 
 func isFortran(language int64) bool {

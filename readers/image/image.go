@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -54,7 +53,7 @@ type Contents struct {
 }
 
 // Read reads images in a folder, stopping early if the context ends.
-func (r *Reader) Read(ctx context.Context, folder string, requests []Request) Contents {
+func (r *Reader) Read(ctx context.Context, folder regular.Folder, requests []Request) Contents {
 	var images []schema.Image
 	var variables []schema.Variable
 	var findings []schema.Finding
@@ -62,7 +61,7 @@ func (r *Reader) Read(ctx context.Context, folder string, requests []Request) Co
 		if ctx.Err() != nil {
 			break
 		}
-		image, err := r.load(filepath.Join(folder, request.File))
+		image, err := regular.Read(folder, request.File, r.load)
 		if err != nil {
 			findings = append(findings, diag.Failure(request.File, err))
 			continue
@@ -74,14 +73,9 @@ func (r *Reader) Read(ctx context.Context, folder string, requests []Request) Co
 	return Contents{schema.Images.Batch(images), schema.Variables.Batch(variables), findings}
 }
 
-func (r *Reader) load(path string) (*parsed, error) {
-	file, info, err := regular.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
+func (r *Reader) load(file regular.File) (*parsed, error) {
 	key := xxh3.New()
-	if _, err := io.CopyN(key, file, info.Size()); err != nil {
+	if _, err := io.CopyN(key, file.Reader(), file.Size); err != nil {
 		return nil, err
 	}
 	r.mu.Lock()
@@ -90,7 +84,7 @@ func (r *Reader) load(path string) (*parsed, error) {
 		return image, image.err
 	}
 	hash := sha256.New()
-	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, info.Size())); err != nil {
+	if _, err := io.Copy(hash, file.Reader()); err != nil {
 		return nil, err
 	}
 	image := &parsed{sha256: hex.EncodeToString(hash.Sum(nil))}

@@ -23,6 +23,33 @@ type dataType struct {
 	passedBy        schema.Passing
 	target          *dataType
 	descriptorBytes int64
+	// pointers are a struct's pointer members, those of its bases and nested structs included.
+	pointers []pointerMember
+}
+
+type pointerMember struct {
+	path   string
+	offset int64
+	entry  *dwarf.Entry
+}
+
+// members returns the pointers to scalars in the struct that a parameter leads to.
+func (r *typeReader) members(parameter dataType, owner string) []schema.Variable {
+	if parameter.target == nil {
+		return nil
+	}
+	access := "."
+	if parameter.passedBy == schema.ByPointer {
+		access = "->"
+	}
+	var variables []schema.Variable
+	for _, p := range parameter.target.pointers {
+		if v := r.of(p.entry).variable(owner+access+p.path, false); v.ElementType != "" {
+			v.Owner, v.MemberOffset = owner, p.offset
+			variables = append(variables, v)
+		}
+	}
+	return variables
 }
 
 func (t dataType) variable(name string, fortran bool) schema.Variable {
@@ -61,6 +88,7 @@ const (
 	pointerBytes = 8
 	maxDepth     = 200
 	maxNameBytes = 200
+	maxPointers  = 256
 )
 
 // of returns the type that an entry refers to.
@@ -183,29 +211,42 @@ func (r *typeReader) record(entry *dwarf.Entry, name string, size int64) dataTyp
 			continue
 		}
 		member := r.member(child)
+		t.addPointers(child, member)
 		switch {
 		case member.empty && !isData:
-		case member.leaf == element.Unknown || !t.empty && member.leaf != t.leaf:
+		case member.passedBy != "" || !t.empty && member.leaf != t.leaf:
 			t.leaf, t.empty = element.Unknown, false
-			return t
 		default:
 			t.leaf, t.empty = member.leaf, false
 		}
 	}
+	if entry.Tag == dwarf.TagUnionType {
+		t.pointers = nil // which member is in use is unknown
+	}
 	return t
 }
 
-// member returns a member's type, with no leaf for whatever is stored as an address or as bits.
+func (t *dataType) addPointers(entry *dwarf.Entry, member dataType) {
+	offset, isFixed := entry.Val(dwarf.AttrDataMemberLoc).(int64)
+	name, inner := text(entry, dwarf.AttrName), member.pointers
+	if member.passedBy == schema.ByPointer {
+		inner = []pointerMember{{entry: entry}}
+	}
+	for _, p := range inner {
+		if isFixed && len(t.pointers) < maxPointers {
+			t.pointers = append(t.pointers, pointerMember{strings.Trim(name+"."+p.path, "."), offset + p.offset, p.entry})
+		}
+	}
+}
+
+// member returns a member's type, with no leaf for a bit field.
 func (r *typeReader) member(entry *dwarf.Entry) dataType {
 	if entry.Val(dwarf.AttrBitSize) != nil {
 		return dataType{}
 	}
 	defer func(was bool) { r.inMember = was }(r.inMember)
 	r.inMember = true
-	if t := r.of(entry); t.passedBy == "" {
-		return t
-	}
-	return dataType{}
+	return r.of(entry)
 }
 
 // children returns an entry's direct children.

@@ -30,7 +30,7 @@ var suffixes = []struct {
 // Classify returns the stem of a file's name and the role that its suffix suggests, if any.
 func Classify(name string) (stem string, role schema.Role, layout schema.Layout) {
 	for _, s := range suffixes {
-		if at := len(name) - len(s.suffix); at > 0 && strings.EqualFold(name[at:], s.suffix) {
+		if at := len(name) - len(s.suffix); at > 0 && name[at] == '.' && strings.EqualFold(name[at:], s.suffix) {
 			return name[:at], s.role, s.layout
 		}
 	}

@@ -2,7 +2,6 @@ package record
 
 import (
 	"io"
-	"path/filepath"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/regular"
@@ -19,13 +18,14 @@ type Contents struct {
 }
 
 // Read reads the descriptors and globals of file sets in a folder.
-func Read(folder string, sets []schema.FileSet) Contents {
+func Read(folder regular.Folder, sets []schema.FileSet) Contents {
 	var findings []schema.Finding
 	var globals []schema.SavedGlobal
+	scratch := make([]byte, 4096)
 	descriptors := make([]schema.Descriptor, 0, len(sets))
 	for _, set := range sets {
 		if set.Descriptor != "" {
-			d, err := regular.Read(filepath.Join(folder, set.Descriptor), readDescriptor)
+			d, err := regular.ReadSmall(folder, set.Descriptor, scratch, readDescriptor)
 			if err != nil {
 				findings = append(findings, diag.Failure(set.Descriptor, err))
 			} else {
@@ -34,7 +34,7 @@ func Read(folder string, sets []schema.FileSet) Contents {
 			}
 		}
 		if set.Globals != "" {
-			values, err := regular.Read(filepath.Join(folder, set.Globals), func(file io.Reader, size int64) ([]schema.GlobalValue, error) {
+			values, err := regular.ReadSmall(folder, set.Globals, scratch, func(file io.Reader, size int64) ([]schema.GlobalValue, error) {
 				return readGlobals(file, size, set.Layout)
 			})
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -86,6 +87,7 @@ func (r *report) add(file string, lines *textfile.Lines) {
 		r.directory = match[2]
 	default:
 		r.total = count(match[2])
+		r.entries = slices.Grow(r.entries, int(min(r.total.V, 1024)))
 	}
 }
 

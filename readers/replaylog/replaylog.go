@@ -124,15 +124,14 @@ func (p *parser) addTime(match []string) {
 }
 
 func (p *parser) otherLine(line string) {
-	// The runtime's own chatter is full of users' variable names.
-	if strings.Contains(line, " info: ") {
+	// The runtime's own lines are full of users' variable names, and a row of the record report starts no run.
+	if strings.Contains(line, " info: ") || strings.Contains(line, suffix+",") {
 		return
 	}
 	crash := crashWords.FindString(pathLike.ReplaceAllString(line, ""))
 	names := slices.Compact(descriptorName.FindAllString(line, -1))
 	isCommand := strings.Contains(line, tool)
-	// A row of the record report names a descriptor too.
-	namesRun := len(names) > 0 && (isCommand || slices.ContainsFunc(names, p.isDescriptor)) && !strings.Contains(line, suffix+",")
+	namesRun := len(names) > 0 && (isCommand || slices.ContainsFunc(names, p.isDescriptor))
 	status := exitLine.FindStringSubmatch(line)
 	if isAftermath := crash != "" || status != nil; namesRun && (!isAftermath || p.open == nil || p.open.Descriptor != names[0]) {
 		p.finish()

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"sync"
 	"time"
@@ -30,23 +29,21 @@ var ErrChanged = errors.New("the file changed while it was being read")
 
 // File is an open snapshot. It implements [window.Source].
 type File struct {
-	info    fs.FileInfo
+	file    regular.File // already closed if the snapshot is small
+	head    *[smallBytes]byte
 	encoded bool
-	small   *[smallBytes]byte
-	file    *os.File // nil for a small file
 }
 
 // Open opens a snapshot.
-func Open(path string) (*File, error) {
-	file, info, err := regular.Open(path)
+func Open(folder regular.Folder, name string) (*File, error) {
+	file, err := folder.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{info: info, small: smallBuffers.Get().(*[smallBytes]byte)}
-	head := f.small[:min(info.Size(), smallBytes)]
-	if info.Size() > smallBytes {
-		f.file, head = file, head[:8]
-	} else {
+	f := &File{file: file, head: smallBuffers.Get().(*[smallBytes]byte)}
+	head := f.head[:8]
+	if f.isSmall() {
+		head = f.head[:file.Size]
 		defer file.Close()
 	}
 	if _, err := file.ReadAt(head, 0); err != nil {
@@ -62,36 +59,38 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
+func (f *File) isSmall() bool { return f.file.Size <= smallBytes }
+
 // Len returns the file's length when it was opened.
-func (f *File) Len() int64 { return f.info.Size() }
+func (f *File) Len() int64 { return f.file.Size }
 
 // Modified returns the file's modification time.
-func (f *File) Modified() time.Time { return f.info.ModTime() }
+func (f *File) Modified() time.Time { return f.file.Modified }
 
 // Encoded reports whether the bytes are something other than raw memory.
 func (f *File) Encoded() bool { return f.encoded }
 
 // Window implements [window.Source]. The buffer must be released before Close.
 func (f *File) Window(offset int64, n int) (*memory.Buffer, error) {
-	if f.file == nil {
-		return window.Bytes(f.small[:f.Len()]).Window(offset, n)
+	if f.isSmall() {
+		return window.Bytes(f.head[:f.Len()]).Window(offset, n)
 	}
 	slack := int(offset % int64(os.Getpagesize()))
-	mapped, err := unix.Mmap(int(f.file.Fd()), offset-int64(slack), slack+n, unix.PROT_READ, unix.MAP_SHARED)
+	pages, err := f.file.Map(offset-int64(slack), slack+n)
 	if err != nil {
-		return nil, &fs.PathError{Op: "map", Path: f.file.Name(), Err: err}
+		return nil, err
 	}
-	return memory.NewBufferWithAllocator(mapped[slack:], mapping{pages: mapped}), nil
+	return memory.NewBufferWithAllocator(pages[slack:], mapping{pages: pages}), nil
 }
 
 // Check reports [ErrChanged] if what the windows showed cannot be trusted. A
 // file cut within its last page raises no fault; it just reads as zeros.
 func (f *File) Check() error {
-	if f.file == nil {
+	if f.isSmall() {
 		return nil
 	}
-	now, err := f.file.Stat()
-	if err == nil && (now.Size() != f.Len() || !now.ModTime().Equal(f.Modified())) {
+	now, err := f.file.Refresh()
+	if err == nil && (now.Size != f.Len() || !now.Modified.Equal(f.Modified())) {
 		return ErrChanged
 	}
 	return err
@@ -99,9 +98,9 @@ func (f *File) Check() error {
 
 // Close releases the file.
 func (f *File) Close() {
-	smallBuffers.Put(f.small)
-	if f.file != nil {
-		_ = f.file.Close() // it was only read
+	smallBuffers.Put(f.head)
+	if !f.isSmall() {
+		f.file.Close()
 	}
 }
 

@@ -52,10 +52,14 @@ type Engine struct {
 	Progress func(share float64)
 }
 
-// Run compares the regions, which are sorted, disjoint and within the snapshots.
+// Run compares the regions, which are sorted, disjoint, not empty and within the snapshots.
 func (e Engine) Run(ctx context.Context, s Snapshots, regions []Region) ([]Result, error) {
-	results := make([]Result, len(regions))
 	windows := int((s.Record.Len() + e.WindowBytes - 1) / e.WindowBytes)
+	if windows == 1 {
+		p, err := e.compareWindow(s, regions, 0)
+		return p.results, err
+	}
+	results := make([]Result, len(regions))
 	err := ordered.Map(ctx, e.Pool, windows, func(i int) (partial, error) {
 		return e.compareWindow(s, regions, int64(i)*e.WindowBytes)
 	}, func(p partial) error {

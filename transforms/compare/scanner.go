@@ -9,9 +9,9 @@ import (
 	"kernlens/transforms/elementwise"
 )
 
-// blockBytes keeps a block of each snapshot in the first-level cache, so that
+// blockBytes keeps a block of each snapshot in the nearest caches, so that
 // only the first look at it waits for memory.
-const blockBytes = 8192
+const blockBytes = 16384
 
 type marks [blockBytes / elementwise.WordBytes]uint64
 

@@ -10,6 +10,7 @@ import (
 	"kernlens/internal/rules"
 	"kernlens/internal/schema"
 	"kernlens/internal/window"
+	"kernlens/transforms/compare"
 	"kernlens/transforms/instances"
 	"kernlens/transforms/layout"
 )
@@ -73,7 +74,7 @@ func (r *recording) open() error {
 	}
 	r.buffers, err = layout.Plan(layout.Launch{
 		Descriptor: r.Descriptor, Base: r.Launch.BaseAddress, Variables: r.Variables, Entries: r.Logged.Entries(),
-		InputBytes: r.input.Len(), OutputBytes: outputBytes,
+		Input: r.input, OutputBytes: outputBytes,
 	}, r.settings)
 	return err
 }
@@ -114,7 +115,7 @@ func blame(files Files, name string, err error) error {
 }
 
 func (r *recording) newComparison(replay string) *comparison {
-	c := &comparison{buffers: r.buffers}
+	c := &comparison{buffers: r.buffers, watched: make([]watchedFile, 0, compare.MaxWindows)}
 	c.row.Comparison = schema.Comparison{Origin: r.Launch.Origin, KernelID: r.Launch.KernelID, Replay: replay}
 	c.row.KnownFailure = r.settings.KnownFailure()
 	c.row.InputSnapshot, c.row.RecordSnapshot = r.Place.Source(r.Files.Input), r.Place.Source(r.Files.Record)

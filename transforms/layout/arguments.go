@@ -17,9 +17,11 @@ type Argument struct {
 	Ordinal int
 	// Word is unknown where the descriptor's words are useless.
 	Word table.Null[uint64]
-	// Parameter is zero without DWARF.
-	Parameter schema.Variable
+	// Parameter is never nil; without DWARF its fields are empty.
+	Parameter *schema.Variable
 }
+
+var unknownParameter schema.Variable
 
 func (a Argument) name() string { return cmp.Or(a.Parameter.Name, "arg"+strconv.Itoa(a.Ordinal)) }
 
@@ -28,9 +30,9 @@ func (a Argument) name() string { return cmp.Or(a.Parameter.Name, "arg"+strconv.
 func Arguments(d *schema.Descriptor, variables []schema.Variable) []Argument {
 	arguments, usable := make([]Argument, len(d.Words)), !holdsSlotAddresses(d)
 	for i, word := range d.Words {
-		arguments[i] = Argument{Ordinal: i, Word: table.If(usable, uint64(word))}
+		arguments[i] = Argument{Ordinal: i, Word: table.If(usable, uint64(word)), Parameter: &unknownParameter}
 		if i < len(variables) && variables[i].Scope == schema.PositionalParameter {
-			arguments[i].Parameter = variables[i]
+			arguments[i].Parameter = &variables[i]
 		}
 	}
 	return arguments
@@ -68,7 +70,8 @@ func (b *Buffer) bind(arguments []Argument) {
 	}
 	b.DeclaredType = p.DeclaredType
 	b.setType(t, schema.FromDWARF)
-	if !isMember(b.Name) {
+	// A member mapped by itself is not a whole item of its parameter's type.
+	if !isMember(b.Name) || p.Scope == schema.PointerMember {
 		b.itemBytes = p.ItemBytes
 	}
 	b.isArray = b.isArray || !named && p.PassedBy == schema.ByPointer
@@ -76,12 +79,12 @@ func (b *Buffer) bind(arguments []Argument) {
 
 // bindByAddress binds an argument to the entry whose element 0 it addresses,
 // never to one that it merely points into. It returns the other possible pointers.
-func bindByAddress(buffers []Buffer, entries []mappings.Entry, arguments []Argument) (unmatched []Argument) {
+func bindByAddress(buffers []Buffer, entries []mappings.Entry, arguments []Argument) []Argument {
 	byOrigin := make(map[uint64][]int, len(entries))
 	for i, e := range entries {
 		byOrigin[e.Origin()] = append(byOrigin[e.Origin()], i)
 	}
-	claims := make([][]Argument, len(entries))
+	claims, unmatched := make([][]Argument, len(entries)), make([]Argument, 0, len(arguments))
 	for _, a := range arguments {
 		if !a.Word.Valid || a.Parameter.PassedBy == schema.ByValue {
 			continue
@@ -99,6 +102,9 @@ func bindByAddress(buffers []Buffer, entries []mappings.Entry, arguments []Argum
 		}
 	}
 	for i := range claims {
+		if buffers[i].Argument != "" {
+			continue
+		}
 		buffers[i].bind(claims[i])
 		if buffers[i].Name == buffers[i].Argument && entries[i].Expression == "" {
 			buffers[i].skippedBytes = entries[i].Skipped
@@ -122,12 +128,13 @@ func answersTo(e mappings.Entry, name string) bool {
 func bindByName(buffers []Buffer, entries []mappings.Entry, variables []schema.Variable, arguments []Argument) {
 	claims := make([][]Argument, len(entries))
 	for i, v := range variables {
+		isParameter := v.Scope == schema.PositionalParameter || v.Scope == schema.NamedParameter
 		byAddress := v.Scope == schema.PositionalParameter && arguments[i].Word.Valid
-		if byAddress || v.Scope == schema.GlobalVariable || v.PassedBy == schema.ByValue {
+		if byAddress || !isParameter || v.PassedBy == schema.ByValue {
 			continue
 		}
 		if at, ok := onlyEntryNamed(v, entries, arguments); ok {
-			claims[at] = append(claims[at], Argument{Parameter: v})
+			claims[at] = append(claims[at], Argument{Parameter: &variables[i]})
 		}
 	}
 	for i := range claims {

@@ -17,6 +17,7 @@ import (
 	"kernlens/internal/rules"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
+	"kernlens/internal/window"
 	"kernlens/transforms/compare"
 	"kernlens/transforms/mappings"
 )
@@ -63,8 +64,9 @@ type Launch struct {
 	Base       table.Null[uint64]
 	Variables  []schema.Variable
 	Entries    []mappings.Entry
-	// InputBytes bounds what existed at the launch; OutputBytes is no less.
-	InputBytes, OutputBytes int64
+	// Input is what existed at the launch; the output is no shorter.
+	Input       window.Source
+	OutputBytes int64
 }
 
 // Plan returns buffers that cover the output exactly once, in order. It fails
@@ -77,6 +79,9 @@ func Plan(l Launch, settings rules.Set) ([]Buffer, error) {
 	}
 	unmatched := bindByAddress(buffers, entries, arguments)
 	bindByName(buffers, entries, l.Variables, arguments)
+	if err := l.bindMembers(buffers, entries); err != nil {
+		return nil, err
+	}
 	if buffers, err = l.addInferred(buffers, unmatched); err != nil {
 		return nil, err
 	}
@@ -103,7 +108,7 @@ func (b *Buffer) setType(t element.Type, from schema.Provenance) {
 // offset places an address in the arena. The old layout does not say how large
 // that is, but has DeviceMemorySize to show a cut.
 func (l Launch) offset(address uint64) (int64, bool) {
-	size := l.InputBytes
+	size := l.Input.Len()
 	if l.Descriptor.ArenaBytes.Valid {
 		size = max(size, l.Descriptor.ArenaBytes.V)
 	}
@@ -119,9 +124,9 @@ func (l Launch) logged() (buffers []Buffer, entries []mappings.Entry, err error)
 		}
 		b := Buffer{Region: compare.Region{Offset: offset, Bytes: e.Bytes}, ExtentFrom: schema.FromLog}
 		b.nameAfter(e)
-		if e.Bytes > l.InputBytes-offset {
+		if e.Bytes > l.Input.Len()-offset {
 			return nil, nil, fmt.Errorf("the snapshot is cut, or the log is of another run: it puts %d bytes of %s at offset %d, "+
-				"and the snapshot ends at %d", e.Bytes, cmp.Or(b.Name, "a buffer"), offset, l.InputBytes)
+				"and the snapshot ends at %d", e.Bytes, cmp.Or(b.Name, "a buffer"), offset, l.Input.Len())
 		}
 		buffers, entries = append(buffers, b), append(entries, e)
 	}
@@ -151,23 +156,28 @@ var isSourceFile = regexp.MustCompile(`(?i)^[^\[\]]*(/[^\[\]]*|\.f(90|95|03|08|1
 // addInferred adds a buffer for each pointer that no logged buffer explains. It runs to whatever comes next.
 func (l Launch) addInferred(logged []Buffer, pointers []Argument) ([]Buffer, error) {
 	buffers := logged
-	for _, p := range pointers {
+	for i, p := range pointers {
 		offset, inArena := l.offset(p.Word.V)
 		explained := slices.ContainsFunc(logged, func(b Buffer) bool {
-			return b.Offset <= offset && (offset < b.End() || offset == b.End() && offset >= l.InputBytes)
+			return b.Offset <= offset && (offset < b.End() || offset == b.End() && offset >= l.Input.Len())
 		})
 		if !inArena || explained {
 			continue
 		}
-		if offset >= l.InputBytes {
+		if offset >= l.Input.Len() {
 			return nil, fmt.Errorf("the snapshot is cut: argument %s points at offset %d, and the snapshot ends at %d",
-				p.name(), offset, l.InputBytes)
+				p.name(), offset, l.Input.Len())
 		}
 		if slices.ContainsFunc(buffers, func(b Buffer) bool { return b.Offset == offset }) {
 			continue
 		}
-		b := Buffer{Region: compare.Region{Offset: offset, Bytes: l.InputBytes - offset}, ExtentFrom: schema.Inferred}
-		aliases := slices.DeleteFunc(slices.Clone(pointers), func(o Argument) bool { return o.Word != p.Word })
+		b := Buffer{Region: compare.Region{Offset: offset, Bytes: l.Input.Len() - offset}, ExtentFrom: schema.Inferred}
+		aliases := pointers[i : i+1 : i+1]
+		for _, other := range pointers[i+1:] {
+			if other.Word == p.Word {
+				aliases = append(aliases, other)
+			}
+		}
 		b.bind(aliases)
 		if size := p.Parameter.ObjectBytes; size > 0 && len(aliases) == 1 {
 			b.Bytes = min(b.Bytes, size)

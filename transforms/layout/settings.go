@@ -34,7 +34,7 @@ func finish(buffers []Buffer, settings rules.Set, size int64) ([]Buffer, error) 
 	}
 	sortAndTrim(buffers)
 
-	covering, end := make([]Buffer, 0, 2*len(buffers)+1), int64(0)
+	covering, end := make([]Buffer, 0, len(buffers)), int64(0)
 	fill := func(upTo int64) {
 		if end < upTo {
 			covering = append(covering, Buffer{Name: schema.Outside, Region: compare.Region{Offset: end, Bytes: upTo - end}})

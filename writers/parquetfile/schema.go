@@ -51,7 +51,8 @@ func nodeFor(t arrow.DataType) (parquet.Node, error) {
 	case id == arrow.BOOL:
 		return parquet.Leaf(parquet.BooleanType), nil
 	case id == arrow.STRING:
-		return parquet.Encoded(parquet.String(), &parquet.Plain), nil
+		// Neighbouring rows mostly repeat a path or a name, or its start.
+		return parquet.Encoded(parquet.String(), &parquet.DeltaByteArray), nil
 	case id == arrow.TIMESTAMP:
 		return parquet.Timestamp(parquet.Microsecond), nil
 	case id == arrow.MAP:

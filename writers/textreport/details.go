@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kernlens/internal/pattern"
 	"kernlens/internal/schema"
 )
 
@@ -72,11 +73,14 @@ func (e *entry) writeBuffer(p *page, b *buffer) {
 	if typeName == "" {
 		noun, typeName = "byte", "unknown type"
 	}
-	outcome := "all compared exactly"
+	outcome := "with no tolerance"
 	if b.RTol.Valid {
 		outcome = fmt.Sprintf("%s out of tolerance (rtol %s, atol %s)", number(b.OutOfTolerance.V), exact(b.RTol.V), exact(b.ATol.V))
 	}
-	p.paragraph(2, fmt.Sprintf("%s (%s): %s of %s differ, %s",
+	if b.Argument != "" && b.Argument != pattern.Variable(b.Buffer.Buffer) {
+		typeName += ", in the kernel " + b.Argument
+	}
+	p.paragraph(2, fmt.Sprintf("%s (%s): %s of %s differing, %s",
 		b.Buffer.Buffer, typeName, number(b.DifferingElements.V), counted(b.Elements, noun), outcome))
 	if b.MaxAbs.Valid {
 		p.paragraph(4, b.errorRange())
@@ -100,12 +104,26 @@ func (e *entry) writeBuffer(p *page, b *buffer) {
 
 func (b *buffer) errorRange() string {
 	low, high := b.MinError.V, b.MaxError.V
-	direction := map[bool]string{true: "too low", false: "too high"}[low < 0]
+	direction := "too high"
+	if low < 0 {
+		direction = "too low"
+	}
+	size := amount(math.Abs(low))
+	if low != high {
+		size = "about " + size
+	}
+	// Only a buffer that no atol would pass can hold differences that are not finite, apart from NaN against NaN.
+	subject := "Every difference"
+	if b.RTol.Valid && b.Verdict.Fails() && !b.NeededATol.Valid {
+		subject = "Every finite difference"
+	}
 	switch {
 	case low == 0 && high == 0:
 		return "The finite ones differ only in the sign of zero."
-	case low == high:
-		return fmt.Sprintf("Every finite difference is the same: the replay is %s %s.", amount(math.Abs(low)), direction)
+	case b.DifferingElements.V == 1:
+		return fmt.Sprintf("The replay is %s %s.", size, direction)
+	case amount(low) == amount(high):
+		return fmt.Sprintf("%s is the same: the replay is %s %s.", subject, size, direction)
 	case high < 0 || low > 0:
 		return fmt.Sprintf("Errors range from %s to %s: the replay is always %s.", amount(low), amount(high), direction)
 	}
@@ -163,8 +181,10 @@ func (e *entry) writeAdvice(p *page, b *buffer) {
 		p.paragraph(4, "No known buffer lies here. A LIBOMPTARGET_INFO log, or `byte_offset` in the settings, can name one.")
 	case b.ElementType == "" && isRaw:
 		p.paragraph(4, "Give --type to compare numbers.")
+	case b.ElementType == "" && b.DeclaredType != "":
+		p.paragraph(4, b.DeclaredType+" does not hold one scalar type that can be compared with a tolerance.")
 	case b.ElementType == "":
-		p.paragraph(4, "No single type is known for it (was the program built with -g?). If it has one, add to the settings:")
+		p.paragraph(4, "No type is known for it. Build with -g, or add its type to the settings:")
 		e.writeRule(p, b, "type: f32  # or f64, i32 and so on")
 	}
 }

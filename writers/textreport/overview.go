@@ -16,14 +16,16 @@ func (r *Report) writeVerdict(p *page) {
 	p.paragraph(0, r.headline())
 	p.blank()
 	run := "Run " + r.run.Run
+	if s.Kernels > 0 {
+		run += ": " + counted(s.Kernels, "kernel")
+	}
 	for _, label := range r.run.Labels {
 		run += ", " + label.Key + "=" + label.Value
 	}
 	p.paragraph(0, run)
 	p.paragraph(2, fmt.Sprintf("Verdicts: %s diverged, %s not_comparable, %s within_tolerance, %s identical, %s not_replayed",
 		number(s.Diverged), number(s.NotComparable), number(s.WithinTolerance), number(s.Identical), number(s.NotReplayed)))
-	p.paragraph(2, fmt.Sprintf("Read %s from %s; %s skipped, %s failed",
-		counted(s.Kernels, "kernel"), counted(s.FilesRead, "file"), number(s.FilesSkipped), number(s.FilesFailed)))
+	p.paragraph(2, fmt.Sprintf("Files: %s read, %s skipped, %s failed", number(s.FilesRead), number(s.FilesSkipped), number(s.FilesFailed)))
 	for _, caveat := range []struct {
 		n    int
 		text string
@@ -59,8 +61,10 @@ func (r *Report) headline() string {
 		word, parts = "INCOMPLETE", []string{number(passed) + of + " matched"}
 	case s.NotReplayed == int64(r.total):
 		return "NOTHING COMPARED: " + counted(s.NotReplayed, "kernel") + " recorded and not replayed"
-	case passed < int64(r.total):
+	case s.KnownFailures > 0:
 		word, parts = "NO NEW FAILURE", []string{number(passed) + of + " matched"}
+	case s.NotReplayed > 0:
+		word, parts = "PARTLY VERIFIED", []string{number(passed) + of + " matched"}
 	default:
 		word, parts = "PASS", []string{number(passed) + of + " matched"}
 		add(s.WithinTolerance, number(s.WithinTolerance)+" within tolerance")

@@ -12,7 +12,7 @@ import (
 
 // prefetchDistance is one block ahead: this loop is bound by arithmetic, so
 // it fetches what the next scan, which is bound by memory, will need.
-const prefetchDistance = 8192
+const prefetchDistance = 16384
 
 // extremes accumulates Errors. Types of up to 32 bits are classified eight at
 // a time and wider ones four at a time; arithmetic is always on doubles.
