@@ -93,8 +93,8 @@ func (a *assembly) applyLogs(logs []*mappings.Log, takeOrder bool) {
 		}
 		logged = append(logged, instance)
 		l := &instance.Launch
-		if first := instance.Logged.FirstAllocation(); !l.BaseAddress.Valid && first != 0 {
-			l.BaseAddress = table.Some(first)
+		if !l.BaseAddress.Valid {
+			l.BaseAddress = instance.Logged.Base(d.InputBytes.V)
 		}
 		if takeOrder && !l.Occurrences.Valid {
 			l.Occurrences, l.OrderFrom = table.Some(instance.Logged.Count), schema.FromLog

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kernlens/internal/schema"
+	"kernlens/internal/table"
 )
 
 // Launch is the launch of an instance that LLVM saved. The zero Launch is in no log.
@@ -49,8 +50,13 @@ func (l *Log) Find(d *schema.Descriptor, instances []*schema.Descriptor) Launch 
 // Line returns the launch's line in the log.
 func (l Launch) Line() int64 { return l.saved.line }
 
-// FirstAllocation returns the address of the first entry on the launch's device, or 0 if there was none yet.
-func (l Launch) FirstAllocation() uint64 { return l.saved.firstAllocation }
+// Base returns the first allocation on the launch's device, which is where
+// LLVM 16 and 17 start the arena, if the live entries fit a snapshot from there.
+func (l Launch) Base(snapshotBytes int64) table.Null[uint64] {
+	base, allocated := l.Log.firstAllocation[l.saved.device]
+	beyond := slices.ContainsFunc(l.Entries(), func(e Entry) bool { return e.Address-base > uint64(snapshotBytes) })
+	return table.If(allocated && !beyond, base)
+}
 
 // Entries returns the entries that were live at the launch, by address.
 func (l Launch) Entries() []Entry {

@@ -42,9 +42,9 @@ type use struct {
 
 // moment is one launch.
 type moment struct {
-	line            int64
-	uses            []use
-	firstAllocation uint64
+	line   int64
+	uses   []use
+	device int64
 }
 
 // site gathers the launches of one kernel on one device at one size.
@@ -152,7 +152,7 @@ func (l *Log) noteUse(line schema.InfoLine) {
 }
 
 func (l *Log) launch(line schema.InfoLine) {
-	now := moment{line: line.Line, firstAllocation: l.firstAllocation[line.Device.V]}
+	now := moment{line: line.Line, device: line.Device.V}
 	if !l.usesMixed {
 		now.uses = l.uses
 	}

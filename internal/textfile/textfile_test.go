@@ -1,0 +1,35 @@
+package textfile_test
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"kernlens/internal/textfile"
+)
+
+func TestLines(t *testing.T) {
+	const text = "a\r\n\r\n b \t c\rd\n\ne"
+	want := []string{"1 a true", "2  true", "3 b c true", "4 d true", "5  true", "6 e false"}
+	for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
+		var got []string
+		for lines := textfile.NewLines(r); lines.Next(); {
+			got = append(got, fmt.Sprintf("%d %s %v", lines.Number(), lines.Bytes(), lines.Terminated()))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestALongLineKeepsTheNumbering(t *testing.T) {
+	lines := textfile.NewLines(strings.NewReader(strings.Repeat("x", 5*textfile.MaxLine) + "\nlast"))
+	for lines.Next() && string(lines.Bytes()) != "last" {
+	}
+	if lines.Err() != nil || lines.Number() != 2 {
+		t.Errorf("the last line is number %d; error %v", lines.Number(), lines.Err())
+	}
+}

@@ -1,0 +1,44 @@
+package replaylog_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"kernlens/internal/textfile"
+	"kernlens/readers/replaylog"
+)
+
+func TestRuns(t *testing.T) {
+	expand := strings.NewReplacer("|", "\n", "TIME", "[llvm-omp-kernel-replay] Replay time", "DONE", "[llvm-omp-kernel-replay] Replay done",
+		"BAD", "[llvm-omp-kernel-replay] Error: replay device memory failed to verify")
+	for log, want := range map[string]string{
+		"== dir/a.json ==|TIME (1): 5 ns|TIME (2): 6 ns|DONE": "a.json finished [5 6]",
+		"a.json|BAD|TIME (1): 5 ns|exit status 1|b.json|DONE": "a.json mismatched [5], b.json finished []",
+		"/tmp/killed/a.json|DONE":                             "a.json finished []",
+		"a.json|exit code: 1":                                 "a.json crashed []",
+		"a.json|DONE|Segmentation fault":                      "a.json crashed []",
+		"a.json|Stack dump:|0. Program arguments: x a.json":   "a.json crashed []",
+		"a.json|DONE|exit status 0|Killed":                    "a.json finished []",
+		// Times that no line claims go to no kernel.
+		"a.json|TIME (1): 5 ns|DONE|TIME (1): 9 ns|DONE": "a.json finished [5], unattributed",
+		"a.json|BAD|TIME (1): 5 ns|TIME (1): 9 ns":       "a.json mismatched [5], unattributed",
+		"a.json b.json|TIME (1): 5 ns|DONE":              "unattributed",
+		"a.json, kernel, 100, 1|TIME (1): 5 ns|DONE":     "unattributed",
+		"a.json|llvm-omp-kernel-replay other.json|DONE":  "unattributed",
+		"llvm-omp-kernel-replay a.json|echo not a log":   "",
+	} {
+		lines := textfile.NewLines(strings.NewReader(expand.Replace(log)))
+		read, err := replaylog.Read("log", lines, func(name string) bool { return name == "a.json" || name == "b.json" })
+		var got []string
+		for _, run := range read.Runs.Rows() {
+			got = append(got, fmt.Sprint(run.Descriptor, " ", run.Outcome, " ", run.TimesNS))
+		}
+		if read.Unattributed != nil {
+			got = append(got, "unattributed")
+		}
+		if strings.Join(got, ", ") != want || err != nil {
+			t.Errorf("%s\ngives %q (%v), want %q", log, got, err, want)
+		}
+	}
+}
