@@ -7,6 +7,7 @@ import (
 
 	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
+	"kernlens/readers/record"
 	"kernlens/transforms/divergence"
 	"kernlens/transforms/instances"
 )
@@ -19,7 +20,11 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.execute(ctx, len(folders), func(i int, emit func(batches) error) error {
+	sizes := make([]int, len(folders))
+	for i, f := range folders {
+		sizes[i] = len(f.files)
+	}
+	return r.execute(ctx, sizes, func(i int, emit func(batches) error) error {
 		l := openLedger(folders[i])
 		defer l.dir.Close()
 		all, err := r.read(ctx, l)
@@ -46,10 +51,15 @@ func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Inst
 	if named == nil {
 		return all, everyFile
 	}
+	// A log or a report is about the whole folder.
+	wholeFolder := slices.ContainsFunc(l.folder.files, func(name string) bool {
+		_, role, _ := record.Classify(name)
+		return named[name] && role == "" && l.row(name).Format != ""
+	})
 	unselected := map[string]bool{}
 	all = slices.DeleteFunc(all, func(i *instances.Instance) bool {
 		files := i.FileNames()
-		if slices.ContainsFunc(files, func(name string) bool { return named[name] }) {
+		if wholeFolder || slices.ContainsFunc(files, func(name string) bool { return named[name] }) {
 			return false
 		}
 		for _, name := range files {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"kernlens/internal/element"
 	"kernlens/internal/schema"
+	"kernlens/readers/record"
 	"kernlens/transforms/divergence"
 	"kernlens/transforms/instances"
 	"kernlens/transforms/pairing"
@@ -19,6 +21,10 @@ func (r *run) diff(ctx context.Context, elementType string) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("type: %w", err)
 	}
+	first, _ := os.Stat(r.paths[0])
+	if second, _ := os.Stat(r.paths[1]); os.SameFile(first, second) {
+		r.warnings = append(r.warnings, "both paths lead to the same place, so a match proves nothing")
+	}
 	s := r.options.Settings
 	switch areFiles := r.roots[0].file != ""; {
 	case areFiles != (r.roots[1].file != ""):
@@ -27,10 +33,17 @@ func (r *run) diff(ctx context.Context, elementType string) (*Result, error) {
 		return nil, errors.New("--type is for raw files; in recordings, set a buffer's type with a rule in the settings")
 	case !areFiles:
 		return r.diffTrees(ctx)
+	case isDescriptor(r.roots[0].file) && isDescriptor(r.roots[1].file):
+		return nil, errors.New("these are descriptors, and equal descriptors say nothing about results; give the recordings' folders")
 	case (s.RTol != nil || s.ATol != nil) && t == element.Unknown && len(s.Rules) == 0:
 		return nil, errors.New("a tolerance needs --type, such as --type f32; without one, raw files compare byte for byte")
 	}
 	return r.diffFiles(ctx, t)
+}
+
+func isDescriptor(name string) bool {
+	stem, role, _ := record.Classify(name)
+	return role == schema.DescriptorFile && record.LayoutOfStem(stem) != ""
 }
 
 func (r *run) diffFiles(ctx context.Context, t element.Type) (*Result, error) {
@@ -43,7 +56,7 @@ func (r *run) diffFiles(ctx context.Context, t element.Type) (*Result, error) {
 		l.rows[0].Format, l.rows[0].Status = "raw", schema.Read
 		ledgers, r.progress.total = append(ledgers, l), r.progress.total+1
 	}
-	return r.execute(ctx, 1, func(_ int, emit func(batches) error) error {
+	return r.execute(ctx, []int{2}, func(_ int, emit func(batches) error) error {
 		return r.judgeSides(ctx, 1, emit, ledgers, func(_ int, task *task) error {
 			side := func(i int) divergence.RawFile {
 				return divergence.RawFile{Place: ledgers[i].folder.place, Name: r.roots[i].file, Files: &task.visits[i]}
@@ -71,7 +84,11 @@ func (r *run) diffTrees(ctx context.Context) (*Result, error) {
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(sides), comparePaths)
-	return r.execute(ctx, len(names), func(i int, emit func(batches) error) error {
+	sizes := make([]int, len(names))
+	for i, name := range names {
+		sizes[i] = len(sides[name][0].files) + len(sides[name][1].files)
+	}
+	return r.execute(ctx, sizes, func(i int, emit func(batches) error) error {
 		ledgers := make([]*ledger, 2)
 		var recorded [2][]*instances.Instance
 		for side, f := range sides[names[i]] {

@@ -27,7 +27,8 @@ func TestDiffIgnoresWhatNeitherKernelWrote(t *testing.T) {
 	last := rows(o, schema.Divergences)[4]
 	equal(t, "inputs", []string{last.KernelKey, last.InputDifferences}, []string{"sim::Field::shift:11", "this"})
 	equal(t, "ignored", last.IgnoredBytes, last.InputDifferingBytes)
-	o.says("inputs already differ")
+	equal(t, "whether they match is known", last.InputsMatch.Valid, false)
+	o.says("neither side wrote: 1")
 }
 
 func TestDiffNamesTheFirstKernelToGoWrong(t *testing.T) {
@@ -43,7 +44,28 @@ func TestDiffNamesTheFirstKernelToGoWrong(t *testing.T) {
 	first := only(t, rows(o, schema.Divergences), func(d schema.Divergence) bool { return d.FirstDifference })
 	equal(t, "first", first.KernelKey, "sim::scale<double>:4")
 	equal(t, "the later kernel's own error", rows(o, schema.Divergences)[3].DifferingBytes, some(1))
-	o.says("First kernel whose inputs match and whose outputs do not: sim::scale<double>:4", "The inputs already differ")
+	o.says("First kernel whose inputs match and whose outputs do not: sim::scale<double>:4")
+
+	changed.edit("*_l37.memory", flip(signOfIdx200))
+	diff(t, copyOf(t, "v22-pipeline").path, changed.path, "").says("the cause may lie earlier. They differ in: idx[200:50]")
+}
+
+func TestDiffDoesNotPassWhatAnEarlierLaunchWrote(t *testing.T) {
+	// A kernel that stores the same values on every launch changes nothing in its last.
+	idempotent := func(value float32) capture {
+		c := copyOf(t, "v22-pipeline")
+		c.remove("*_main_*", "*Field*", "*scaleId*")
+		c.edit("*.output", putF32(40, value))
+		c.edit("*.memory", func([]byte) []byte { return c.read("*.output") })
+		return c
+	}
+	base, wrong := idempotent(2), idempotent(3)
+	diff(t, base.path, idempotent(2.000001).path, "").expect(0, identical)
+	diff(t, base.path, wrong.path, "").expect(3, notComparable).says("first differing at f[10]", "an earlier launch")
+	for _, c := range []capture{base, wrong} {
+		c.remove("info.log")
+	}
+	diff(t, base.path, wrong.path, "").expect(3, notComparable)
 }
 
 func TestDiffSeesAKernelThatStoppedWriting(t *testing.T) {
@@ -60,6 +82,11 @@ func TestDiffComparesGlobalsAndValuesAsInputs(t *testing.T) {
 	d := rows(diff(t, copyOf(t, "v23-globals").path, changed.path, ""), schema.Divergences)[0]
 	equal(t, "inputs", d.InputDifferences, "argument n, global label")
 	equal(t, "match", d.InputsMatch, table.Some(false))
+
+	base := copyOf(t, "v23-globals")
+	base.remove("*.image")
+	changed.remove("*.image")
+	equal(t, "without DWARF", rows(diff(t, base.path, changed.path, ""), schema.Divergences)[0].InputDifferences, "argument arg0, global label")
 }
 
 func TestDiffPairing(t *testing.T) {
@@ -143,6 +170,7 @@ func TestDiffRefusesWhatItCannotMean(t *testing.T) {
 	record, replay := rawFiles(t, "a", "b")
 	for want, args := range map[string][3]string{
 		"not one of each":        {record, samples, ""},
+		"these are descriptors":  {copyOf(t, saxpy).file("888*.json"), copyOf(t, saxpy).file("888*.json"), ""},
 		"is for raw files":       {samples, samples, "f32"},
 		"is not an element type": {record, replay, "float"},
 	} {

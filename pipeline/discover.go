@@ -33,6 +33,10 @@ func (f *folder) child(name, realPath string) *folder {
 	return &folder{path: realPath, place: schema.Place{Run: f.place.Run, Folder: path.Join(f.place.Folder, name), Prefix: f.place.Prefix + name + "/"}}
 }
 
+func (f *folder) holdsFilesOf(other *folder) bool {
+	return len(other.files) > 0 && (strings.HasPrefix(other.path+"/", f.path+"/") || strings.HasPrefix(other.place.Prefix, f.place.Prefix))
+}
+
 // walker lists every folder under some roots once, however they overlap or link to one another.
 type walker struct {
 	pool    *ordered.Pool
@@ -61,6 +65,8 @@ func (r *run) discover(ctx context.Context, roots []root) ([]*folder, error) {
 	for i, root := range roots {
 		if root.file != "" {
 			w.name(tops[i], root.file)
+		} else if len(roots) > 1 && !slices.ContainsFunc(w.folders, tops[i].holdsFilesOf) {
+			r.warnings = append(r.warnings, r.paths[i]+" holds no files")
 		}
 	}
 	folders := slices.DeleteFunc(w.folders, func(f *folder) bool { return len(f.files) == 0 && f.err == nil })
@@ -119,8 +125,13 @@ func (w *walker) name(f *folder, file string) {
 		f.list()
 		f.named = map[string]bool{}
 	}
-	if named := w.visited[f.path].named; named != nil {
-		named[file] = true
+	// Listing leaves out a result folder's files, and naming one must still be an error.
+	f = w.visited[f.path]
+	if at, found := slices.BinarySearch(f.files, file); !found {
+		f.files = slices.Insert(f.files, at, file)
+	}
+	if f.named != nil {
+		f.named[file] = true
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 // one. The path is a result folder, or captures to analyse.
 func ExportRecordReport(ctx context.Context, w io.Writer, path string, settings configs.Settings) error {
 	report := recordreport.NewWriter(w)
-	if _, err := (tableSource{path: path, settings: settings}).read(ctx, report.Write, schema.Launches.Name); err != nil {
+	if _, err := (tableSource{path: path, settings: settings}).read(ctx, report.Write, schema.Launches.Name, schema.Inputs.Name); err != nil {
 		return err
 	}
 	return report.Close()

@@ -27,7 +27,7 @@ type textFormat struct {
 
 // textFormats is the registry of text readers.
 var textFormats = []textFormat{
-	{"record-report", []string{recordreport.Signature}, readRecordReport},
+	{schema.RecordReportFormat, []string{recordreport.Signature}, readRecordReport},
 	{"info-log", []string{infolog.Signature}, readInfoLog},
 	{"replay-log", replaylog.Signatures, readReplayLog},
 }
@@ -77,8 +77,5 @@ func readInfoLog(in *reading, file string, lines *textfile.Lines) (bool, error) 
 func readReplayLog(in *reading, file string, lines *textfile.Lines) (bool, error) {
 	log, err := replaylog.Read(file, lines, in.has)
 	in.capture.ReplayRuns = append(in.capture.ReplayRuns, log.Runs)
-	if log.Unattributed != nil {
-		in.report(diag.Warning(file, log.Unattributed))
-	}
 	return log.Found, err
 }

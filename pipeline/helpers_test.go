@@ -163,9 +163,9 @@ func analyze(t *testing.T, options pipeline.Options, paths ...string) *outcome {
 	return collect(t, options, func(o pipeline.Options) (*pipeline.Result, error) { return pipeline.Analyze(t.Context(), paths, o) })
 }
 
-func diff(t *testing.T, record, replay, elementType string, rules ...configs.Rule) *outcome {
+func diff(t *testing.T, record, replay, elementType string) *outcome {
 	t.Helper()
-	return collect(t, withRules(rules), func(o pipeline.Options) (*pipeline.Result, error) {
+	return collect(t, pipeline.Options{}, func(o pipeline.Options) (*pipeline.Result, error) {
 		return pipeline.Diff(t.Context(), record, replay, elementType, o)
 	})
 }

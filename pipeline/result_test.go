@@ -66,7 +66,8 @@ func TestResultsDoNotDependOnJobs(t *testing.T) {
 	var first capture
 	for _, jobs := range []int{1, 8, 64} {
 		result := capture{t, filepath.Join(t.TempDir(), "result")}
-		o := analyze(t, pipeline.Options{Output: result.path, Settings: configs.Settings{Jobs: jobs, Rules: []configs.Rule{{Kernel: "solve", Type: "f32"}}}}, paths...)
+		settings := configs.Settings{Jobs: jobs, Rules: []configs.Rule{{Kernel: "solve", Type: "f32"}}}
+		o := analyze(t, pipeline.Options{Output: result.path, Settings: settings}, paths...)
 		equal(t, "diverged", o.Diverged, 500+1)
 		equal(t, "report.txt", string(result.read("report.txt")), o.report())
 		equal(t, "report from the tables", storedReport(t, result.path, false), o.report())
@@ -153,6 +154,14 @@ func TestOutputReplacesOnlyAResult(t *testing.T) {
 
 	result.write("manifest.json", []byte(`{"name":"someone else's"}`))
 	contains(t, run(t.Context(), samples, nil).Error(), "not a result folder")
+}
+
+func TestACutReportIsNotExported(t *testing.T) {
+	c := copyOf(t, "v23-pipeline")
+	c.edit("report.txt", cutTo(400))
+	var text strings.Builder
+	contains(t, pipeline.ExportRecordReport(t.Context(), &text, c.path, configs.Settings{}).Error(), "is cut")
+	equal(t, "output", text.String(), "")
 }
 
 func TestExportBuffer(t *testing.T) {

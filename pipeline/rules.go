@@ -7,7 +7,6 @@ import (
 	"kernlens/internal/element"
 	"kernlens/internal/pattern"
 	"kernlens/internal/rules"
-	"kernlens/internal/schema"
 	"kernlens/internal/table"
 )
 
@@ -31,16 +30,12 @@ func compileRules(s configs.Settings) rules.Set {
 }
 
 // unusedRules warns of each rule that matched nothing, which is usually a typing mistake or a moved line.
-func (r *run) unusedRules() []schema.Diagnostic {
-	var warnings []schema.Diagnostic
+func (r *run) unusedRules() (warnings []string) {
 	written := r.options.Settings.Rules
 	for i, compiled := range r.analyzer.Rules[len(r.analyzer.Rules)-len(written):] {
-		if !compiled.Used() {
-			warnings = append(warnings, schema.Diagnostic{
-				Origin: schema.Origin{Run: r.options.Settings.Run},
-				Problem: schema.Problem{Severity: schema.Warning, Message: fmt.Sprintf(
-					"rules[%d] of the settings matches nothing (folder %q, kernel %q, buffer %q)", i, written[i].Folder, written[i].Kernel, written[i].Buffer)},
-			})
+		if rule := written[i]; !compiled.Used() {
+			warnings = append(warnings, fmt.Sprintf("rules[%d] of the settings matches nothing (folder %q, kernel %q, buffer %q)",
+				i, rule.Folder, rule.Kernel, rule.Buffer))
 		}
 	}
 	return warnings

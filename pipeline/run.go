@@ -32,6 +32,9 @@ const (
 	maxWorkers     = 128
 )
 
+// fileBudget bounds the files of all the folders that are open at once, since each holds its descriptors in memory.
+const fileBudget = 30_000
+
 const analyzeCommand, diffCommand = "analyze", "diff"
 
 // batches are records of different tables that are committed together.
@@ -52,9 +55,11 @@ type run struct {
 	// wanted, if set, limits the run to some instances.
 	wanted func(*instances.Instance) bool
 
-	counter summary.Counter
-	report  *textreport.Report
-	output  *resultWriter
+	// warnings concern the run and no one file.
+	warnings []string
+	counter  summary.Counter
+	report   *textreport.Report
+	output   *resultWriter
 }
 
 func newRun(command string, paths []string, options Options) (*run, error) {
@@ -83,8 +88,8 @@ func newRun(command string, paths []string, options Options) (*run, error) {
 	return r, nil
 }
 
-// execute runs the units in parallel and commits their rows in order.
-func (r *run) execute(ctx context.Context, units int, analyse func(unit int, emit func(batches) error) error) (*Result, error) {
+// execute runs units, given their numbers of files, in parallel and commits their rows in order.
+func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, emit func(batches) error) error) (*Result, error) {
 	if r.options.Output != "" {
 		var err error
 		if r.output, err = newResultWriter(r.options.Output); err != nil {
@@ -93,13 +98,17 @@ func (r *run) execute(ctx context.Context, units int, analyse func(unit int, emi
 		defer r.output.discard()
 	}
 	commit := func(records batches) error { return r.commit(ctx, records) }
-	if err := ordered.Stream(ctx, r.pool, units, analyse, commit); err != nil {
-		return nil, err
+	for first := 0; first < len(sizes); {
+		n := unitsAtOnce(sizes[first:], r.options.Settings.Jobs)
+		if err := ordered.Stream(ctx, r.pool, n, func(i int, emit func(batches) error) error { return analyse(first+i, emit) }, commit); err != nil {
+			return nil, err
+		}
+		first += n
 	}
 	if err := r.checkRecognised(); err != nil {
 		return nil, err
 	}
-	if err := commit(batches{schema.Diagnostics.Batch(r.unusedRules()).Record()}); err != nil {
+	if err := commit(batches{r.warningRows().Record()}); err != nil {
 		return nil, err
 	}
 	row := r.runRow()
@@ -113,6 +122,20 @@ func (r *run) execute(ctx context.Context, units int, analyse func(unit int, emi
 	}
 	r.progress.finish()
 	return &Result{Summary: row.Summary, report: r.report}, nil
+}
+
+// unitsAtOnce takes the next units while those that can be open together stay within the file budget.
+func unitsAtOnce(sizes []int, jobs int) int {
+	open := 0
+	for n, size := range sizes {
+		if n >= ordered.Lookahead(jobs) {
+			open -= sizes[n-ordered.Lookahead(jobs)]
+		}
+		if open += size; open > fileBudget && n > 0 {
+			return n
+		}
+	}
+	return len(sizes)
 }
 
 func (r *run) commit(ctx context.Context, records batches) error {
@@ -143,6 +166,16 @@ func (r *run) checkRecognised() error {
 	problems, _ := r.report.Problems()
 	return fmt.Errorf("%w: no kernel recording in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
 		s.FilesRead+s.FilesSkipped+s.FilesFailed, strings.Join(append([]string{""}, problems...), "\n  "))
+}
+
+func (r *run) warningRows() table.Batch[schema.Diagnostic] {
+	var rows []schema.Diagnostic
+	for _, message := range append(r.warnings, r.unusedRules()...) {
+		rows = append(rows, schema.Diagnostic{
+			Origin: schema.Origin{Run: r.options.Settings.Run}, Problem: schema.Problem{Severity: schema.Warning, Message: message},
+		})
+	}
+	return schema.Diagnostics.Batch(rows)
 }
 
 func (r *run) labels() map[string]string {

@@ -66,11 +66,19 @@ func holdsOnlyAResult(path string) error {
 	return err
 }
 
-// write takes at most one record for each table, and encodes them in parallel.
+// write encodes different tables in parallel.
 func (w *resultWriter) write(ctx context.Context, pool *ordered.Pool, records batches) error {
-	return ordered.Each(ctx, pool, len(records), func(i int) error {
-		at := slices.IndexFunc(w.tables, func(t *tableFile) bool { return t.Schema == records[i].Schema() })
-		return w.tables[at].Write(records[i])
+	touched := slices.DeleteFunc(slices.Clone(w.tables), func(t *tableFile) bool { return !slices.ContainsFunc(records, t.Holds) })
+	return ordered.Each(ctx, pool, len(touched), func(i int) error {
+		for _, record := range records {
+			if !touched[i].Holds(record) {
+				continue
+			}
+			if err := touched[i].Write(record); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

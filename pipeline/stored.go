@@ -57,8 +57,11 @@ func (s *Stored) tablePath(name string) string {
 func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch arrow.Record) error) error {
 	tables := schema.Stored()
 	at := slices.IndexFunc(tables, func(t table.Info) bool { return t.Name == name })
-	if at < 0 || !slices.ContainsFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name }) {
-		return fmt.Errorf("%s has no table %q", s.path, name)
+	if at < 0 {
+		return fmt.Errorf("there is no table %q", name)
+	}
+	if !slices.ContainsFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name }) {
+		return nil // the folder is from before this table was added
 	}
 	file, err := regular.Here.Open(s.tablePath(name))
 	if err != nil {

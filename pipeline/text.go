@@ -22,7 +22,8 @@ func (in *reading) readText(ctx context.Context, name string) {
 	}
 	file, err := in.dir.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return // a dangling link
+		in.report(diag.Warning(name, errors.New("this link leads nowhere")))
+		return
 	}
 	// An unreadable file could be the log that shows a crash.
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +57,9 @@ func TestDoubtfulFilesAreNotComparable(t *testing.T) {
 		"old replay output": {saxpy, func(c capture) {
 			check(c.t, os.Chtimes(c.file("*.replay_output"), time.Time{}, time.Now().Add(-2*time.Minute)))
 		}, "older than the record output"},
+		"old record output": {saxpy, func(c capture) {
+			check(c.t, os.Chtimes(c.file("*.record_output"), time.Time{}, time.Now().Add(-2*time.Minute)))
+		}, "older than the descriptor and the input"},
 		"crash by status":   {saxpy, logged("exit status 139\n"), "exit status 139"},
 		"crash by message":  {saxpy, logged("run.sh: line 3: 71 Segmentation fault (core dumped) $tool\n"), "Segmentation fault"},
 		"refused":           {saxpy, logged("[llvm-omp-kernel-replay] Error: cannot reserve memory\n"), "cannot reserve memory"},
@@ -64,7 +68,7 @@ func TestDoubtfulFilesAreNotComparable(t *testing.T) {
 		"crash, no output":  {saxpy, func(c capture) { logged("exit status 134\n")(c); c.remove("*.replay_output") }, "exit status 134"},
 		"a later log says it failed": {saxpy, func(c capture) {
 			logged("[llvm-omp-kernel-replay] Error: replay device memory failed to verify\n")(c)
-			check(c.t, os.Chtimes(c.file("replay.log"), time.Time{}, time.Now().Add(time.Hour)))
+			check(c.t, os.Chtimes(c.file("replay.log"), time.Time{}, time.Now().Add(time.Second)))
 		}, "failed to verify"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,6 +90,42 @@ func TestAGoodReplayAfterACrashCounts(t *testing.T) {
 	c := copyOf(t, saxpy)
 	c.edit("replay.log", func(log []byte) []byte { return append([]byte("replaying "+saxpyStem+".json\nAborted\n"), log...) })
 	c.analyze().expect(0, identical)
+}
+
+func TestACrashOfNoKnownKernelIsAnError(t *testing.T) {
+	top := capture{t, t.TempDir()}
+	c := copyTo(t, saxpy, top.path+"/run")
+	top.write("job.out", []byte("+ llvm-omp-kernel-replay run/"+saxpyStem+".json\nSegmentation fault\n"))
+	top.analyze().expect(3, identical).says("job.out:1: error", "not in the log's folder")
+	c.write("replay.log", []byte("[llvm-omp-kernel-replay] Error: cannot reserve memory\n"))
+	c.analyze().expect(3, identical).says("replay.log:1: error", "an output may be stale")
+}
+
+func TestWarningsOfWhatWasNotChecked(t *testing.T) {
+	c := copyOf(t, "v23-pipeline")
+	c.remove("report.txt", "replay.log", "2289488987378274382_*")
+	check(t, os.Chtimes(c.file("*.image"), time.Time{}, time.Now().Add(time.Hour)))
+	check(t, os.Symlink("purged", c.path+"/older"))
+	analyze(t, pipeline.Options{}, c.path, t.TempDir()).
+		says("launches main:37, of which this folder has no recording", "after the last replay", "leads nowhere", "holds no files")
+}
+
+func TestAReplayOfAnotherBuildIsPairedByTheDescriptorsName(t *testing.T) {
+	c := copyOf(t, "v23-stencil-fma")
+	c.replace("*.json", "9c473f_smooth_l3", "9c4743_smooth_l4")
+	c.remove("report.txt")
+	// LLVM chose this stem for that name in v23-stencil-rebuilt.
+	check(t, os.Rename(c.file("*.replay_output"), c.path+"/12718460622990282328_9883226215827474840.replay_output"))
+	o := c.analyze(configs.Rule{Type: "f64"}).expect(0, withinTolerance)
+	equal(t, "resized", rows(o, schema.Divergences)[0].ReplayTeams.Valid, false)
+}
+
+func TestAWorkspaceThatHoldsIntegersIsStrict(t *testing.T) {
+	c := copyOf(t, "v23-histogram-bug")
+	// One allocation, typed as floats, into which the int *bins points.
+	c.replace("info.log", "Size=20001", "Size=20272")
+	c.edit("info.log", func(log []byte) []byte { return regexp.MustCompile(`Creating.*Name=bins.*`).ReplaceAll(log, nil) })
+	c.analyze(configs.Rule{Buffer: "samples", Type: "f32", ATol: new(1.0)}).expect(1, diverged).says("an argument of another type points into")
 }
 
 func TestReplayUnderAnotherLaunchHash(t *testing.T) {

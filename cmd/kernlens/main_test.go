@@ -45,7 +45,7 @@ func TestCommands(t *testing.T) {
 		{"analyze result", 2, "", "nothing to analyse"},
 		{"analyze missing", 2, "", "no such file"},
 		{"analyze", 2, "", "Usage: kernlens analyze"},
-		{"diff c c", 0, "PASS: 7 of 7", ""},
+		{"diff c c", 0, "PASS: 7 of 7", "the same place"},
 		{"diff c/stencil c/histogram", 3, "2 not comparable", ""},
 		{"diff c/stencil/info.log c/stencil/info.log --atol 1", 2, "", "needs --type"},
 		{"analyse", 2, "", "analyze"},

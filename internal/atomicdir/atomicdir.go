@@ -106,7 +106,8 @@ func (d *Dir) Commit() error {
 	if err := syncFolder(filepath.Dir(d.target)); err != nil {
 		return err
 	}
-	return os.RemoveAll(old)
+	_ = os.RemoveAll(old) // the result is in place, and what stays is hidden
+	return nil
 }
 
 // Discard removes the folder unless it was committed.

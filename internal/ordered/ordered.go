@@ -2,12 +2,16 @@
 package ordered
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 )
 
 // maxHeld is how many results a task may pile up before it waits for its turn.
 const maxHeld = 4
+
+var errPanicked = errors.New("a task panicked")
 
 // Pool limits how many goroutines work at once, however deeply calls to
 // [Stream] nest. The goroutine that makes the pool counts as one of them.
@@ -32,6 +36,9 @@ func (p *Pool) tryAcquire() bool {
 	}
 }
 
+// Lookahead returns how many tasks of one stream can be under way or waiting for their turn.
+func Lookahead(workers int) int { return 4 * workers }
+
 // Stream runs task(0) to task(n-1) and passes what they emit to commit: one
 // call at a time, in task order. Tasks run only a bounded distance ahead of
 // commit, so memory does not grow with n. The first error stops the rest.
@@ -45,7 +52,7 @@ func Stream[T any](ctx context.Context, pool *Pool, n int, task func(i int, emit
 	if n == 1 {
 		return task(0, commit)
 	}
-	s := &stream[T]{pool: pool, n: n, task: task, commit: commit, slots: make([]slot[T], min(n, 4*cap(pool.busy)))}
+	s := &stream[T]{pool: pool, n: n, task: task, commit: commit, slots: make([]slot[T], min(n, Lookahead(cap(pool.busy))))}
 	s.changed.L = &s.mu
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -96,11 +103,16 @@ type stream[T any] struct {
 func (s *stream[T]) stopped() bool { return s.err != nil || s.next == s.n }
 func (s *stream[T]) hasRoom() bool { return s.next-s.head < len(s.slots) }
 
-func (s *stream[T]) fail(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-	s.changed.Broadcast()
+// unlocked runs the caller's code and keeps its error. If that panics, the other workers stop too.
+func (s *stream[T]) unlocked(call func() error) {
+	err := errPanicked
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		s.err = cmp.Or(s.err, err)
+		s.changed.Broadcast()
+	}()
+	err = call()
 }
 
 // work runs tasks until none may start.
@@ -113,14 +125,13 @@ func (s *stream[T]) work(ctx context.Context) {
 			go s.help(ctx)
 		}
 		own := &s.slots[i%len(s.slots)]
-		s.mu.Unlock()
-		err := ctx.Err()
-		if err == nil {
-			err = s.task(i, func(result T) error { return s.emit(own, result) })
-		}
-		s.mu.Lock()
+		s.unlocked(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return s.task(i, func(result T) error { return s.emit(own, result) })
+		})
 		own.done = true
-		s.fail(err)
 		s.drain()
 	}
 }
@@ -156,10 +167,7 @@ func (s *stream[T]) drain() {
 		case len(first.results) > 0:
 			result := first.results[0]
 			first.results = first.results[1:]
-			s.mu.Unlock()
-			err := s.commit(result)
-			s.mu.Lock()
-			s.fail(err)
+			s.unlocked(func() error { return s.commit(result) })
 		case first.done:
 			*first = slot[T]{}
 			s.head++

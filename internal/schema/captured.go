@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"time"
 
 	"kernlens/internal/table"
 )
@@ -79,9 +80,10 @@ var SavedGlobals = table.Declare[SavedGlobal]("saved_globals", "One row per glob
 
 // Image is a row of [Images].
 type Image struct {
-	Stem     string `col:"stem" doc:"Its file set."`
-	SHA256   string `col:"sha256" doc:"Hash of the file."`
-	Producer string `col:"producer" doc:"The compiler of this kernel."`
+	Stem     string    `col:"stem" doc:"Its file set."`
+	SHA256   string    `col:"sha256" doc:"Hash of the file."`
+	Producer string    `col:"producer" doc:"The compiler of this kernel."`
+	Modified time.Time `col:"modified" doc:"When the file was last written."`
 }
 
 // Images identifies the device image of each instance.
@@ -115,6 +117,9 @@ type Variable struct {
 // Variables holds the kernel parameters and globals of each instance's image.
 var Variables = table.Declare[Variable]("variables", "One row per kernel parameter or saved global in DWARF.")
 
+// RecordReportFormat is the format in [Inputs] of a file that holds a record report.
+const RecordReportFormat = "record-report"
+
 // ReportEntry is a row of [ReportEntries].
 type ReportEntry struct {
 	File        string            `col:"file" doc:"The file that holds the report."`
@@ -145,7 +150,7 @@ const (
 type ReplayRun struct {
 	File       string            `col:"file" doc:"The log."`
 	Line       int64             `col:"line" doc:"The line that names the descriptor."`
-	Descriptor string            `col:"descriptor" doc:"Name of the descriptor."`
+	Descriptor string            `col:"descriptor" doc:"Name of the descriptor, which may be of another folder; null if no line names one."`
 	Teams      table.Null[int64] `col:"teams" doc:"--num-teams."`
 	Threads    table.Null[int64] `col:"threads" doc:"--num-threads."`
 	Outcome    Outcome           `col:"outcome" doc:"How the run ended."`

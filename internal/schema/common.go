@@ -24,7 +24,7 @@ func Stored() []table.Info {
 // Origin starts every stored row.
 type Origin struct {
 	Run    string `col:"run" doc:"Name of the run."`
-	Source string `col:"source" doc:"The input's path below the PATH given; with several, it starts with enough of its PATH to tell them apart. For a kernel, its descriptor."`
+	Source string `col:"source" doc:"The input's path below its PATH; with several, after enough of that PATH to tell them apart. For a kernel, its descriptor."`
 }
 
 // KernelID names a kernel.

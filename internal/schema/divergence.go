@@ -30,7 +30,7 @@ type Divergence struct {
 	Verdict      Verdict `col:"verdict" doc:"identical, within_tolerance, diverged, not_comparable or not_replayed."`
 	Reason       string  `col:"reason" doc:"Why the verdict is not_comparable."`
 	KnownFailure bool    `col:"known_failure" doc:"The settings keep this kernel out of the exit code."`
-	AssumesType  bool    `col:"assumes_type" doc:"The pass rests on an inferred extent holding one type throughout."`
+	AssumesType  bool    `col:"assumes_type" doc:"The pass rests on a buffer that may be mixed holding one type throughout."`
 
 	ComparedBytes  table.Null[int64] `col:"compared_bytes" unit:"bytes" doc:"Length of the record output."`
 	DifferingBytes table.Null[int64] `col:"differing_bytes" unit:"bytes" doc:"Bytes in which the two outputs differ."`
@@ -47,11 +47,11 @@ type Divergence struct {
 	ReplayTeams    table.Null[int64] `col:"replay_teams" doc:"Teams of a replay at another launch size than the recorded one."`
 	ReplayThreads  table.Null[int64] `col:"replay_threads" doc:"Threads of a replay at another launch size than the recorded one."`
 
-	InputsMatch         table.Null[bool]  `col:"inputs_match" doc:"diff of recordings: both kernels started from equal memory, globals and by-value arguments."`
-	InputDifferences    string            `col:"input_differences" doc:"diff of recordings: the buffers, globals and arguments that differed before the launch."`
-	InputDifferingBytes table.Null[int64] `col:"input_differing_bytes" unit:"bytes" doc:"diff of recordings: bytes in which the input snapshots differ."`
-	IgnoredBytes        table.Null[int64] `col:"ignored_bytes" unit:"bytes" doc:"diff of recordings: differing bytes left out because neither kernel wrote their element."`
-	FirstDifference     bool              `col:"first_difference" doc:"diff of recordings: the folder's first kernel whose inputs match and whose outputs do not."`
+	InputsMatch         table.Null[bool]  `col:"inputs_match" doc:"diff: the recorded inputs are equal; null if only structs that may hold pointers differ."`
+	InputDifferences    string            `col:"input_differences" doc:"diff: the buffers, globals and arguments that differed before the launch."`
+	InputDifferingBytes table.Null[int64] `col:"input_differing_bytes" unit:"bytes" doc:"diff: bytes in which the input snapshots differ."`
+	IgnoredBytes        table.Null[int64] `col:"ignored_bytes" unit:"bytes" doc:"diff: differing bytes left out because neither kernel wrote their element."`
+	FirstDifference     bool              `col:"first_difference" doc:"diff: the folder's first kernel whose inputs match and whose outputs do not."`
 
 	InputSnapshot  string `col:"input_snapshot" doc:"The recording's input, a path like source."`
 	RecordSnapshot string `col:"record_snapshot" doc:"The recording's output, a path like source."`
@@ -85,17 +85,19 @@ type Buffer struct {
 	FirstIndex        table.Null[int64] `col:"first_index" doc:"First differing element. Indices count from the buffer's start."`
 	LastIndex         table.Null[int64] `col:"last_index" doc:"Last differing element."`
 
-	MaxAbs      table.Null[float64] `col:"max_abs" doc:"Largest absolute error. This and the next seven cover differing finite pairs."`
-	MaxAbsIndex table.Null[int64]   `col:"max_abs_index" doc:"Its element; ties go to the lowest index."`
-	MaxRel      table.Null[float64] `col:"max_rel" doc:"Largest error relative to the recorded value, skipping a recorded 0."`
-	MaxRelIndex table.Null[int64]   `col:"max_rel_index" doc:"Its element."`
-	MaxULP      table.Null[uint64]  `col:"max_ulp" doc:"Largest distance between floats in representable steps; 0 and -0 are one position."`
-	MaxULPIndex table.Null[int64]   `col:"max_ulp_index" doc:"Its element."`
-	MinError    table.Null[float64] `col:"min_error" doc:"Lowest signed error: replay minus record."`
-	MaxError    table.Null[float64] `col:"max_error" doc:"Highest signed error."`
+	MaxAbs        table.Null[float64] `col:"max_abs" doc:"Largest absolute error. Columns from here to max_error cover differing finite pairs."`
+	MaxAbsIndex   table.Null[int64]   `col:"max_abs_index" doc:"Its element; ties go to the lowest index."`
+	MaxAbsInteger table.Null[uint64]  `col:"max_abs_integer" doc:"max_abs for integers, exact beyond 2^53."`
+	MaxRel        table.Null[float64] `col:"max_rel" doc:"Largest error relative to the recorded value, skipping a recorded 0."`
+	MaxRelIndex   table.Null[int64]   `col:"max_rel_index" doc:"Its element."`
+	MaxULP        table.Null[uint64]  `col:"max_ulp" doc:"Largest distance between floats in representable steps; 0 and -0 are one position."`
+	MaxULPIndex   table.Null[int64]   `col:"max_ulp_index" doc:"Its element."`
+	MinError      table.Null[float64] `col:"min_error" doc:"Lowest signed error: replay minus record."`
+	MaxError      table.Null[float64] `col:"max_error" doc:"Highest signed error."`
 
 	RTol       table.Null[float64] `col:"rtol" doc:"Relative tolerance applied; null where the comparison is exact."`
 	ATol       table.Null[float64] `col:"atol" doc:"Absolute tolerance applied."`
+	MayBeMixed bool                `col:"may_be_mixed" doc:"These floats may include other types, so a differing zero, subnormal or NaN fails."`
 	NeededATol table.Null[float64] `col:"needed_atol" doc:"Smallest atol that would pass a failing buffer; null if none would."`
 }
 

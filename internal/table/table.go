@@ -59,6 +59,11 @@ type Info struct {
 	Schema *arrow.Schema
 }
 
+// Holds reports whether a record belongs to the table.
+func (i Info) Holds(record arrow.Record) bool {
+	return record.Schema() == i.Schema || NameOf(record) == i.Name && record.Schema().Equal(i.Schema)
+}
+
 // Table converts between rows of type Row and Arrow records.
 type Table[Row any] struct {
 	Info
@@ -122,7 +127,7 @@ func (t *Table[Row]) Batch(rows []Row) Batch[Row] {
 
 // Match returns the record as a batch of this table, or an empty batch if it belongs to another.
 func (t *Table[Row]) Match(record arrow.Record) Batch[Row] {
-	if record.Schema() != t.Schema {
+	if !t.Holds(record) {
 		return Batch[Row]{}
 	}
 	return Batch[Row]{table: t, record: record}

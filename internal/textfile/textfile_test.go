@@ -27,9 +27,11 @@ func TestLines(t *testing.T) {
 
 func TestALongLineKeepsTheNumbering(t *testing.T) {
 	lines := textfile.NewLines(strings.NewReader(strings.Repeat("x", 5*textfile.MaxLine) + "\nlast"))
-	for lines.Next() && string(lines.Bytes()) != "last" {
+	var last string
+	for lines.Next() {
+		last = string(lines.Bytes())
 	}
-	if lines.Err() != nil || lines.Number() != 2 {
+	if lines.Err() != nil || last != "last" || lines.Number() != 2 {
 		t.Errorf("the last line is number %d; error %v", lines.Number(), lines.Err())
 	}
 }

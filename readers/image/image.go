@@ -11,6 +11,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -61,13 +62,17 @@ func (r *Reader) Read(ctx context.Context, folder regular.Folder, requests []Req
 		if ctx.Err() != nil {
 			break
 		}
-		image, err := regular.Read(folder, request.File, r.load)
+		var modified time.Time
+		image, err := regular.Read(folder, request.File, func(file regular.File) (*parsed, error) {
+			modified = file.Modified
+			return r.load(file)
+		})
 		if err != nil {
 			findings = append(findings, diag.Failure(request.File, err))
 			continue
 		}
 		producer, found := image.info.lookUp(request)
-		images = append(images, schema.Image{Stem: request.Stem, SHA256: image.sha256, Producer: producer})
+		images = append(images, schema.Image{Stem: request.Stem, SHA256: image.sha256, Producer: producer, Modified: modified})
 		variables = append(variables, found...)
 	}
 	return Contents{schema.Images.Batch(images), schema.Variables.Batch(variables), findings}

@@ -43,7 +43,8 @@ func Read(file string, lines *textfile.Lines) (_ table.Batch[schema.ReportEntry]
 	var open *report
 	finish := func(ended bool) {
 		if open != nil {
-			entries, err = append(entries, open.entries...), cmp.Or(err, open.check(ended, lines.Number()))
+			err = cmp.Or(err, open.check(ended, lines.Number()))
+			entries = append(entries, open.entries...)
 		}
 		open = nil
 	}

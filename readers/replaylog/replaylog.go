@@ -1,7 +1,7 @@
 // Package replaylog reads the output of llvm-omp-kernel-replay.
 //
-// None of the tool's lines names the kernel, so a run counts only if a line
-// before it, such as the echoed command, names the descriptor.
+// None of the tool's lines names the kernel, so a run has a descriptor only if
+// a line before it, such as the echoed command, names one.
 package replaylog
 
 import (
@@ -44,8 +44,6 @@ type Log struct {
 	// Found reports whether the file is such a log.
 	Found bool
 	Runs  table.Batch[schema.ReplayRun]
-	// Unattributed points at the first of the tool's lines that belongs to no named run.
-	Unattributed error
 }
 
 type parser struct {
@@ -97,9 +95,8 @@ func (p *parser) toolLine(message string) {
 	// After its end, or out of sequence, a line belongs to a further run that nothing names.
 	if r == nil || r.ended || r.exited || timed != nil && timed[1] != strconv.Itoa(len(r.TimesNS)+1) {
 		p.finish()
-		p.log.Unattributed = cmp.Or(p.log.Unattributed, error(diag.AtLine(p.line,
-			"no line before this replay names a descriptor in this folder, so its times and outcome are not used")))
-		return
+		p.start("", "", false)
+		r = p.open
 	}
 	switch {
 	case isTime:
@@ -125,7 +122,7 @@ func (p *parser) addTime(match []string) {
 
 func (p *parser) otherLine(line string) {
 	// The runtime's own lines are full of users' variable names, and a row of the record report starts no run.
-	if strings.Contains(line, " info: ") || strings.Contains(line, suffix+",") {
+	if strings.Contains(line, " info: ") || strings.Contains(line, suffix+",") || isOurs(line) {
 		return
 	}
 	crash := crashWords.FindString(pathLike.ReplaceAllString(line, ""))
@@ -135,7 +132,7 @@ func (p *parser) otherLine(line string) {
 	status := exitLine.FindStringSubmatch(line)
 	if isAftermath := crash != "" || status != nil; namesRun && (!isAftermath || p.open == nil || p.open.Descriptor != names[0]) {
 		p.finish()
-		if len(names) == 1 && p.isDescriptor(names[0]) {
+		if len(names) == 1 {
 			p.start(names[0], line, isCommand)
 		}
 	}
@@ -149,6 +146,11 @@ func (p *parser) otherLine(line string) {
 			r.crash(fmt.Sprintf("exit status %s", status[1]))
 		}
 	}
+}
+
+// isOurs recognises where a saved report of ours names a descriptor, as it may go on to quote a crash.
+func isOurs(line string) bool {
+	return strings.HasPrefix(line, "recording: ") || strings.HasPrefix(line, "kernlens: ")
 }
 
 func (p *parser) start(descriptor, line string, isCommand bool) {

@@ -1,6 +1,7 @@
 package replaylog_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -20,22 +21,20 @@ func TestRuns(t *testing.T) {
 		"a.json|DONE|Segmentation fault":                      "a.json crashed []",
 		"a.json|Stack dump:|0. Program arguments: x a.json":   "a.json crashed []",
 		"a.json|DONE|exit status 0|Killed":                    "a.json finished []",
+		"recording: a.json|reason: (Segmentation fault)":      "",
 		// Times that no line claims go to no kernel.
-		"a.json|TIME (1): 5 ns|DONE|TIME (1): 9 ns|DONE": "a.json finished [5], unattributed",
-		"a.json|BAD|TIME (1): 5 ns|TIME (1): 9 ns":       "a.json mismatched [5], unattributed",
-		"a.json b.json|TIME (1): 5 ns|DONE":              "unattributed",
-		"a.json, kernel, 100, 1|TIME (1): 5 ns|DONE":     "unattributed",
-		"a.json|llvm-omp-kernel-replay other.json|DONE":  "unattributed",
+		"a.json|TIME (1): 5 ns|DONE|TIME (1): 9 ns|DONE": "a.json finished [5], ? finished [9]",
+		"a.json|BAD|TIME (1): 5 ns|TIME (1): 9 ns":       "a.json mismatched [5], ? crashed [9]",
+		"a.json b.json|TIME (1): 5 ns|DONE":              "? finished [5]",
+		"a.json, kernel, 100, 1|TIME (1): 5 ns|DONE":     "? finished [5]",
+		"a.json|llvm-omp-kernel-replay other.json|DONE":  "other.json finished []",
 		"llvm-omp-kernel-replay a.json|echo not a log":   "",
 	} {
 		lines := textfile.NewLines(strings.NewReader(expand.Replace(log)))
 		read, err := replaylog.Read("log", lines, func(name string) bool { return name == "a.json" || name == "b.json" })
 		var got []string
 		for _, run := range read.Runs.Rows() {
-			got = append(got, fmt.Sprint(run.Descriptor, " ", run.Outcome, " ", run.TimesNS))
-		}
-		if read.Unattributed != nil {
-			got = append(got, "unattributed")
+			got = append(got, fmt.Sprint(cmp.Or(run.Descriptor, "?"), " ", run.Outcome, " ", run.TimesNS))
 		}
 		if strings.Join(got, ", ") != want || err != nil {
 			t.Errorf("%s\ngives %q (%v), want %q", log, got, err, want)

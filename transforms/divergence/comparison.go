@@ -135,6 +135,7 @@ func (c *comparison) bufferRow(b *layout.Buffer, r *compare.Result) schema.Buffe
 	row.MaxRel, row.MaxRelIndex = table.If(r.MaxRel.Found, math.Float64frombits(r.MaxRel.Value)), index(r.MaxRel.Found, r.MaxRel.Offset)
 	row.MaxULP, row.MaxULPIndex = table.If(r.MaxSteps.Found, r.MaxSteps.Value), index(r.MaxSteps.Found, r.MaxSteps.Offset)
 	row.MinError, row.MaxError = table.If(r.MaxAbs.Found, r.Low), table.If(r.MaxAbs.Found, r.High)
+	row.MaxAbsInteger, row.MayBeMixed = table.If(r.MaxAbs.Found && !isFloat, r.MaxAbs.Value), b.Tolerance.Strict
 	row.RTol, row.ATol = table.If(isFloat, b.Tolerance.Rel), table.If(isFloat, b.Tolerance.Abs)
 	// An error that overflows a double is beyond any atol too.
 	curable := r.Failing > 0 && !r.Hopeless && !math.IsInf(row.MaxAbs.V, 0)

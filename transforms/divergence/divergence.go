@@ -69,9 +69,11 @@ func (a Analyzer) replay(ctx context.Context, r *recording, replay instances.Rep
 	if c.refuse(err); c.refused() {
 		return a.conclude(ctx, c, rows)
 	}
-	if age := r.record.Modified().Sub(output.Modified()); a.StaleAfter > 0 && age > a.StaleAfter {
-		c.refuse(fmt.Errorf("the replay output is stale: it is over %v older than the record output. "+
-			"If copying changed the files' times, set stale_after to off", a.StaleAfter))
+	if a.isOlder(output.Modified(), r.record.Modified()) {
+		c.refuse(a.stale("replay output", "record output"))
+	}
+	if a.isOlder(output.Modified(), r.ImageModified) && a.isOlder(r.record.Modified(), r.ImageModified) {
+		r.files.Report(diag.Warning(r.Files.Image, errors.New("this image was put here after the last replay, whose verdict may not be about it")))
 	}
 	// LLVM 18 and 19 save from the start of the replay's arena, which may lie below the recorded one.
 	padding := output.Len() - r.record.Len()
@@ -81,8 +83,17 @@ func (a Analyzer) replay(ctx context.Context, r *recording, replay instances.Rep
 	c.row.LeadingPadding = table.If(!c.refused(), padding)
 	c.snapshots.Replay = window.Skip(output, padding)
 	c.watch(r.files, replay.File, output)
-	c.crossCheck = func() error { return a.agreesWithLog(r, replay, output, c) }
+	c.crossCheck = func() error { return agreesWithLog(r, replay, output, c) }
 	return a.conclude(ctx, c, rows)
+}
+
+func (a Analyzer) isOlder(file, than time.Time) bool {
+	return a.StaleAfter > 0 && than.Sub(file) > a.StaleAfter
+}
+
+func (a Analyzer) stale(file, than string) error {
+	return fmt.Errorf("the %s is stale: it is over %v older than the %s. If copying changed the files' times, set stale_after to off",
+		file, a.StaleAfter, than)
 }
 
 var errNoRecordOutput = errors.New("the recording has no output to compare with; " +
@@ -94,7 +105,7 @@ func unequalLengths(record, replay window.Source) error {
 
 // agreesWithLog catches an output that matches although the tool's last word
 // on it was a mismatch. Whichever of the two is older is out of date.
-func (a Analyzer) agreesWithLog(r *recording, replay instances.Replay, output Snapshot, c *comparison) error {
+func agreesWithLog(r *recording, replay instances.Replay, output Snapshot, c *comparison) error {
 	if c.row.Verdict != schema.Identical || c.row.LeadingPadding.V > 0 {
 		return nil
 	}
@@ -103,11 +114,11 @@ func (a Analyzer) agreesWithLog(r *recording, replay instances.Replay, output Sn
 			continue
 		}
 		log, err := r.files.Open(run.File)
-		if err != nil || a.StaleAfter > 0 && log.Modified().Sub(output.Modified()) > a.StaleAfter {
+		if err != nil || log.Modified().After(output.Modified()) {
 			return fmt.Errorf("the replay output is stale: it matches, but the later replay at %s:%d failed to verify", run.File, run.Line)
 		}
 		r.files.Report(diag.Warning(run.File, diag.AtLine(run.Line,
-			"this replay failed to verify, but its output matches; the log is taken to be out of date")))
+			"this replay failed to verify, but a later output matches, so the log is out of date")))
 	}
 	return nil
 }

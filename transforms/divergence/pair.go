@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"kernlens/internal/element"
 	"kernlens/internal/schema"
-	"kernlens/internal/table"
+	"kernlens/transforms/compare"
 	"kernlens/transforms/layout"
 	"kernlens/transforms/pairing"
 )
@@ -28,8 +29,7 @@ func (a Analyzer) Recordings(ctx context.Context, pair pairing.Pair, baseFiles, 
 		return a.conclude(ctx, c, rows)
 	}
 	// Settings name the kernel as the report does, by the base's line.
-	other := &recording{Instance: pair.New, files: newFiles, settings: base.settings}
-	other.problem = other.open()
+	other := a.loadWith(base.settings, pair.New, newFiles)
 	c := base.newComparison(other.Place.Source(other.Files.Record))
 	if err := base.usable(); err != nil {
 		c.refuse(fmt.Errorf("in the first recording, %w", err))
@@ -51,7 +51,7 @@ func (a Analyzer) Recordings(ctx context.Context, pair pairing.Pair, baseFiles, 
 	other.watchedBy(c)
 	c.crossCheck = func() error {
 		c.compareInputs(base, other)
-		return nil
+		return a.checkEarlierLaunches(ctx, c, base, other)
 	}
 	return a.conclude(ctx, c, rows)
 }
@@ -90,42 +90,34 @@ func certainty(buffers []layout.Buffer) (points int) {
 	return points
 }
 
-func (c *comparison) compareInputs(base, other *recording) {
-	var differences []string
-	var differingBytes, ignoredBytes int64
-	for i := range c.results {
-		r := &c.results[i]
-		differingBytes, ignoredBytes = differingBytes+r.InputsDiffering.Bytes, ignoredBytes+r.IgnoredBytes
-		if r.InputsDiffering.Bytes > 0 {
-			differences = append(differences, c.buffers[i].Name)
+// checkEarlierLaunches closes the gap that saving only the last launch leaves.
+// An earlier launch of the same kernel may have written what this one left
+// alone or wrote again, so a difference there cannot be put down to the input.
+func (a Analyzer) checkEarlierLaunches(ctx context.Context, c *comparison, base, other *recording) error {
+	mayRepeat := func(r *recording) bool { return r.Launch.Layout == schema.OldLayout && r.Launch.Occurrences.V != 1 }
+	if c.row.Verdict == schema.Diverged || c.row.IgnoredBytes.V == 0 || !mayRepeat(base) && !mayRepeat(other) {
+		return nil
+	}
+	// Bytes of unknown type may be addresses or padding, so they count only if nothing else was checked.
+	nothingChecked := c.row.WrittenBytes.V == 0 && !slices.ContainsFunc(c.buffers, mayBeOutput)
+	for i, b := range c.buffers {
+		if c.results[i].IgnoredBytes == 0 || !mayBeOutput(b) && !nothingChecked {
+			continue
+		}
+		whole, err := a.Engine.Run(ctx, compare.Snapshots{Record: c.snapshots.Record, Replay: c.snapshots.Replay}, []compare.Region{b.Region})
+		if err != nil {
+			return err
+		}
+		if n := whole[0].Failing; n > 0 {
+			return fmt.Errorf("%s is out of tolerance at %d of its elements, first differing at %s, which the saved launch did not change. "+
+				"Before LLVM 23 only a kernel's last launch is saved, so an earlier launch of it may have written them",
+				b.Name, n, b.Element(whole[0].Differing.First))
 		}
 	}
-	if base.input.Len() != other.input.Len() {
-		differences = append(differences, "the snapshots' lengths")
-	}
-	differences = append(differences, changedValues(base, other)...)
-	row := &c.row
-	row.InputsMatch, row.InputDifferences = table.Some(len(differences) == 0), strings.Join(slices.Compact(differences), ", ")
-	row.InputDifferingBytes, row.IgnoredBytes = table.Some(differingBytes), table.Some(ignoredBytes)
+	return nil
 }
 
-// changedValues lists the by-value arguments and globals that both recordings know, and that differ.
-func changedValues(base, other *recording) (changed []string) {
-	otherArguments := layout.Arguments(other.Descriptor, other.Variables)
-	for _, a := range layout.Arguments(base.Descriptor, base.Variables) {
-		at := slices.IndexFunc(otherArguments, func(o layout.Argument) bool { return o.Parameter.Name == a.Parameter.Name })
-		if was := valueText(a); was != "" && at >= 0 && cmp.Or(valueText(otherArguments[at]), was) != was {
-			changed = append(changed, "argument "+a.Parameter.Name)
-		}
-	}
-	otherGlobals := make(map[string]uint64, len(other.Globals))
-	for _, g := range other.Globals {
-		otherGlobals[g.Name] = g.XXH3
-	}
-	for _, g := range base.Globals {
-		if hash, ok := otherGlobals[g.Name]; ok && hash != g.XXH3 {
-			changed = append(changed, "global "+g.Name)
-		}
-	}
-	return changed
+func mayBeOutput(b layout.Buffer) bool {
+	reached := b.Argument != "" || b.TypeFrom == schema.FromSettings
+	return reached && b.Type != element.Unknown && !strings.HasPrefix(b.DeclaredType, "const ")
 }

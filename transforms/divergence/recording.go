@@ -45,8 +45,17 @@ type recording struct {
 }
 
 func (a Analyzer) load(instance *instances.Instance, files Files) *recording {
-	r := &recording{Instance: instance, files: files, settings: a.Rules.ForKernel(instance.Place.Folder, instance.Launch.KernelID)}
-	r.problem = r.open()
+	return a.loadWith(a.Rules.ForKernel(instance.Place.Folder, instance.Launch.KernelID), instance, files)
+}
+
+func (a Analyzer) loadWith(settings rules.Set, instance *instances.Instance, files Files) *recording {
+	r := &recording{Instance: instance, files: files, settings: settings}
+	// Recording again writes the descriptor and the input; a kernel that then crashes leaves the old output.
+	if r.problem = r.open(); r.problem == nil && r.record != nil && a.isOlder(r.record.Modified(), r.input.Modified()) {
+		if descriptor, err := files.Open(r.Files.Descriptor); err != nil || a.isOlder(r.record.Modified(), descriptor.Modified()) {
+			r.problem = a.stale("record output", "descriptor and the input")
+		}
+	}
 	return r
 }
 

@@ -37,7 +37,7 @@ func (r *Rows) Len() int {
 func (r *Rows) Take(next *Rows) {
 	for i := range next.divergences {
 		row := &next.divergences[i]
-		row.FirstDifference = !r.differenceSeen && row.InputsMatch.V && row.DifferingBytes.V > 0
+		row.FirstDifference = !r.differenceSeen && row.DifferingBytes.V > 0 && row.InputDifferingBytes.Valid && row.InputsMatch != table.Some(false)
 		r.differenceSeen = r.differenceSeen || row.FirstDifference
 	}
 	move(&r.divergences, &next.divergences)

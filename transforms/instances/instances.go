@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/kernelname"
@@ -25,10 +26,11 @@ type Instance struct {
 	Descriptor *schema.Descriptor
 	Problem    string
 
-	Variables []schema.Variable
-	Globals   []schema.GlobalValue
-	Logged    mappings.Launch
-	Replays   []Replay
+	ImageModified time.Time
+	Variables     []schema.Variable
+	Globals       []schema.GlobalValue
+	Logged        mappings.Launch
+	Replays       []Replay
 }
 
 // FileNames lists the instance's files.
@@ -66,8 +68,8 @@ func Assemble(place schema.Place, capture schema.Capture, logs []*mappings.Log) 
 		a.byStem[descriptors[i].Stem].describe(&descriptors[i])
 	}
 	for _, image := range table.Rows(capture.Images) {
-		launch := &a.byStem[image.Stem].Launch
-		launch.ImageSHA256, launch.Producer = image.SHA256, image.Producer
+		i := a.byStem[image.Stem]
+		i.Launch.ImageSHA256, i.Launch.Producer, i.ImageModified = image.SHA256, image.Producer, image.Modified
 	}
 	for _, v := range table.Rows(capture.Variables) {
 		a.byStem[v.Stem].Variables = append(a.byStem[v.Stem].Variables, v)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kernlens/internal/diag"
+	"kernlens/internal/kernelname"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 	"kernlens/transforms/mappings"
@@ -80,6 +81,12 @@ func (a *assembly) applyLogs(logs []*mappings.Log, takeOrder bool) {
 	for _, instance := range a.all {
 		if d := instance.Descriptor; d != nil {
 			byKernel[d.Kernel] = append(byKernel[d.Kernel], d)
+		}
+	}
+	for _, log := range logs {
+		if kernel, line := log.FirstUnrecorded(); kernel != "" && len(byKernel) > 0 {
+			a.findings = append(a.findings, diag.Warning(log.File, diag.AtLine(line,
+				fmt.Sprintf("the log launches %s, of which this folder has no recording", kernelname.Parse(kernel).Key()))))
 		}
 	}
 	var logged []*Instance

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"kernlens/internal/diag"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 )
@@ -33,7 +35,8 @@ type Replay struct {
 func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 	strays := map[string][]*Instance{}
 	for _, instance := range a.all {
-		if f := instance.Files; f.Layout == schema.NewLayout && f == (schema.FileSet{Stem: f.Stem, Layout: f.Layout, Replay: f.Replay}) && instance.Launch.Kernel == "" {
+		f := instance.Files
+		if f == (schema.FileSet{Stem: f.Stem, Layout: schema.NewLayout, Replay: f.Replay}) && instance.Launch.Kernel == "" {
 			strays[kernelHash(f.Stem)] = append(strays[kernelHash(f.Stem)], instance)
 		} else if f.Replay != "" {
 			instance.Replays = []Replay{{File: f.Replay, stem: f.Stem}}
@@ -42,11 +45,15 @@ func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 	if len(strays) > 0 {
 		a.adopt(strays)
 	}
+	var unclaimed []schema.ReplayRun
 	for _, run := range runs {
-		if instance := a.byStem[stemOf(run.Descriptor)]; instance != nil && instance.Descriptor != nil {
+		if instance := a.byStem[stemOf(run.Descriptor)]; instance == nil {
+			unclaimed = append(unclaimed, run)
+		} else if instance.Descriptor != nil {
 			a.attribute(run, instance)
 		}
 	}
+	a.reportUnclaimed(unclaimed)
 	for _, instance := range a.all {
 		for i := range instance.Replays {
 			r := &instance.Replays[i]
@@ -54,6 +61,32 @@ func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 		}
 	}
 }
+
+// reportUnclaimed fails a log for a crash that cannot be laid at any kernel's
+// door, since that kernel could otherwise pass on an earlier output.
+func (a *assembly) reportUnclaimed(runs []schema.ReplayRun) {
+	type key struct{ file, descriptor string }
+	last := map[key]int64{}
+	for _, run := range runs {
+		last[key{run.File, run.Descriptor}] = run.Line
+	}
+	for i, run := range runs {
+		what := "no line before this replay names its descriptor"
+		if run.Descriptor != "" {
+			what = "this replay is of " + run.Descriptor + ", which is not in the log's folder"
+		}
+		superseded := run.Descriptor != "" && last[key{run.File, run.Descriptor}] != run.Line
+		if run.Outcome == schema.Crashed && !superseded {
+			a.findings = append(a.findings, diag.Failure(run.File, diag.AtLine(run.Line,
+				fmt.Sprintf("%s, and it crashed or was refused (%s), so an output may be stale", what, run.Evidence))))
+		} else if i == 0 || runs[i-1].File != run.File {
+			a.findings = append(a.findings, diag.Warning(run.File, diag.AtLine(run.Line, what+", so it is not used")))
+		}
+	}
+}
+
+// nameHash differs from the stem's kernel hash if the descriptor was edited to replay another build.
+func (i *Instance) nameHash() string { return strconv.FormatUint(xxh3.HashString(i.Launch.Kernel), 10) }
 
 func kernelHash(stem string) string {
 	hash, _, _ := strings.Cut(stem, "_")
@@ -64,11 +97,14 @@ func kernelHash(stem string) string {
 func (a *assembly) adopt(strays map[string][]*Instance) {
 	owners, adopted := map[string][]*Instance{}, map[*Instance]bool{}
 	for _, instance := range a.all {
-		if hash := kernelHash(instance.Files.Stem); strays[hash] != nil && !slices.Contains(strays[hash], instance) {
-			owners[hash] = append(owners[hash], instance)
+		for _, hash := range slices.Compact([]string{kernelHash(instance.Files.Stem), instance.nameHash()}) {
+			if strays[hash] != nil && !slices.Contains(strays[hash], instance) {
+				owners[hash] = append(owners[hash], instance)
+			}
 		}
 	}
-	for hash, candidates := range owners {
+	for _, hash := range slices.Sorted(maps.Keys(owners)) {
+		candidates := owners[hash]
 		for _, stray := range strays[hash] {
 			replay := Replay{File: stray.Files.Replay, stem: stray.Files.Stem}
 			if len(candidates) > 1 {
@@ -89,8 +125,13 @@ func (a *assembly) attribute(run schema.ReplayRun, from *Instance) {
 	d, stem := from.Descriptor, from.Files.Stem
 	teams, threads := cmp.Or(run.Teams, d.Teams), cmp.Or(run.Threads, d.Threads)
 	resized := teams != d.Teams || threads != d.Threads
-	if resized && d.Layout == schema.NewLayout {
-		stem = kernelHash(stem) + "_" + strconv.FormatUint(launchHash(teams.V, threads.V, d.SharedMemory.V), 10)
+	if d.Layout == schema.NewLayout {
+		size := "_" + strconv.FormatUint(launchHash(teams.V, threads.V, d.SharedMemory.V), 10)
+		if renamed := from.nameHash() + size; a.byStem[renamed] != nil {
+			stem = renamed
+		} else if resized {
+			stem = kernelHash(stem) + size
+		}
 	}
 	owner := cmp.Or(a.byStem[stem], from)
 	at := slices.IndexFunc(owner.Replays, func(r Replay) bool { return r.stem == stem })
@@ -145,6 +186,9 @@ func decodeLaunchSize(stem string, d *schema.Descriptor) (teams, threads table.N
 	const maxTeams, maxTeamsWithOtherThreads, maxThreads = 1 << 16, 1 << 10, 1 << 10
 	_, text, _ := strings.Cut(stem, "_")
 	hash, _ := strconv.ParseUint(text, 10, 64)
+	if launchHash(d.Teams.V, d.Threads.V, d.SharedMemory.V) == hash {
+		return teams, threads
+	}
 	try := func(teamCount, threadCount int64) bool {
 		found := launchHash(teamCount, threadCount, d.SharedMemory.V) == hash
 		teams, threads = table.If(found, teamCount), table.If(found, threadCount)

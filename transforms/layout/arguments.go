@@ -23,7 +23,8 @@ type Argument struct {
 
 var unknownParameter schema.Variable
 
-func (a Argument) name() string { return cmp.Or(a.Parameter.Name, "arg"+strconv.Itoa(a.Ordinal)) }
+// Name returns the parameter's name, or argN.
+func (a Argument) Name() string { return cmp.Or(a.Parameter.Name, "arg"+strconv.Itoa(a.Ordinal)) }
 
 // Arguments joins a descriptor's words with the kernel's parameters. DWARF
 // lists dyn_ptr in its place, so it does not matter whether that is first or last.
@@ -60,7 +61,7 @@ func (b *Buffer) bind(arguments []Argument) {
 	p := arguments[0].Parameter
 	b.Argument = p.Name
 	named := b.Name != ""
-	b.Name = cmp.Or(b.Name, arguments[0].name())
+	b.Name = cmp.Or(b.Name, arguments[0].Name())
 	if slices.ContainsFunc(arguments, func(a Argument) bool { return a.Parameter.ElementType != p.ElementType }) {
 		return
 	}

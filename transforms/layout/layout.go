@@ -28,6 +28,9 @@ type Buffer struct {
 	Name, Argument, DeclaredType string
 	TypeFrom, ExtentFrom         schema.Provenance
 
+	// pooled is set when an argument of another type points into the buffer, as with a shared workspace.
+	pooled bool
+
 	// These give an element its index in the source's terms.
 	itemBytes, skippedBytes int64
 	isArray                 bool
@@ -79,7 +82,7 @@ func Plan(l Launch, settings rules.Set) ([]Buffer, error) {
 	}
 	unmatched := bindByAddress(buffers, entries, arguments)
 	bindByName(buffers, entries, l.Variables, arguments)
-	if err := l.bindMembers(buffers, entries); err != nil {
+	if err := l.bindMembers(buffers, entries, unmatched); err != nil {
 		return nil, err
 	}
 	if buffers, err = l.addInferred(buffers, unmatched); err != nil {
@@ -158,15 +161,20 @@ func (l Launch) addInferred(logged []Buffer, pointers []Argument) ([]Buffer, err
 	buffers := logged
 	for i, p := range pointers {
 		offset, inArena := l.offset(p.Word.V)
-		explained := slices.ContainsFunc(logged, func(b Buffer) bool {
+		within := slices.IndexFunc(logged, func(b Buffer) bool {
 			return b.Offset <= offset && (offset < b.End() || offset == b.End() && offset >= l.Input.Len())
 		})
-		if !inArena || explained {
+		if !inArena {
+			continue
+		}
+		if within >= 0 {
+			host := &buffers[within]
+			host.pooled = host.pooled || p.Parameter.ElementType != host.Type.String()
 			continue
 		}
 		if offset >= l.Input.Len() {
 			return nil, fmt.Errorf("the snapshot is cut: argument %s points at offset %d, and the snapshot ends at %d",
-				p.name(), offset, l.Input.Len())
+				p.Name(), offset, l.Input.Len())
 		}
 		if slices.ContainsFunc(buffers, func(b Buffer) bool { return b.Offset == offset }) {
 			continue

@@ -64,7 +64,8 @@ func (b *Buffer) apply(choice rules.Choice, snapshotBytes int64) error {
 	if !b.Type.IsFloat() {
 		return nil
 	}
-	b.Tolerance = elementwise.Tolerance{Rel: b.Type.DefaultRTol(), Abs: choice.ATol.V, Strict: b.ExtentFrom == schema.Inferred}
+	mayBeMixed := b.ExtentFrom == schema.Inferred || b.pooled && b.ExtentFrom != schema.FromSettings
+	b.Tolerance = elementwise.Tolerance{Rel: b.Type.DefaultRTol(), Abs: choice.ATol.V, Strict: mayBeMixed}
 	if choice.RTol.Valid {
 		b.Tolerance.Rel = choice.RTol.V
 	} else if b.Tolerance.Strict && b.Type == element.F64 {

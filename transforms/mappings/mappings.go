@@ -59,9 +59,10 @@ type site struct {
 // Log is what a log says about the kernels that were recorded. It keeps only
 // the entries that some first or last launch saw, however long the log is.
 type Log struct {
-	File   string
-	sites  map[string][]*site
-	arenas []uint64
+	File       string
+	sites      map[string][]*site
+	arenas     []uint64
+	unrecorded schema.InfoLine
 
 	lifetimes       []*lifetime
 	live            map[uint64]*lifetime
@@ -158,6 +159,9 @@ func (l *Log) launch(line schema.InfoLine) {
 	}
 	l.uses, l.launched, l.openKernels = nil, true, max(l.openKernels-1, 0)
 	sites, wanted := l.sites[line.Name]
+	if !wanted && l.unrecorded.Name == "" {
+		l.unrecorded = line
+	}
 	if !wanted || l.replaying {
 		return
 	}
@@ -173,6 +177,11 @@ func (l *Log) launch(line schema.InfoLine) {
 	}
 	sites[at].count++
 	sites[at].last = now
+}
+
+// FirstUnrecorded returns the first launch, if any, of a kernel that was not asked for.
+func (l *Log) FirstUnrecorded() (kernel string, line int64) {
+	return l.unrecorded.Name, l.unrecorded.Line
 }
 
 func (l *Log) prune() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"kernlens/internal/kernelname"
+	"kernlens/internal/table"
 	"kernlens/transforms/instances"
 )
 
@@ -20,20 +21,24 @@ type Pair struct {
 // new side's. It pairs by function and line; in line order where a function's
 // lines moved but their number agrees; and by launch size where a kernel has several.
 func Match(base, other []*instances.Instance) []Pair {
-	renamed := movedLines(base, other)
-	baseGroups := groupBy(base, func(i *instances.Instance) kernelname.Name { return cmp.Or(renamed[i.Name], i.Name) })
-	otherGroups := groupBy(other, func(i *instances.Instance) kernelname.Name { return i.Name })
+	renamed, partners := movedLines(base, other), map[*instances.Instance]*instances.Instance{}
+	baseKernels := groupBy(base, func(i *instances.Instance) kernelname.Name { return cmp.Or(renamed[i.Name], i.Name) })
+	otherKernels := groupBy(other, func(i *instances.Instance) kernelname.Name { return i.Name })
+	for name, own := range baseKernels {
+		narrow(own, otherKernels[name], partners, bySize, bySymbol)
+	}
 
-	pairs, taken := make([]Pair, 0, len(base)), map[*instances.Instance]bool{}
+	pairs := make([]Pair, 0, len(base))
 	for _, instance := range base {
-		name := cmp.Or(renamed[instance.Name], instance.Name)
-		partner, problem := partnerOf(instance, baseGroups[name], otherGroups[name], "second")
-		pairs, taken[partner] = append(pairs, Pair{instance, partner, problem}), true
+		pair := Pair{Base: instance, New: partners[instance]}
+		if pair.New == nil {
+			pair.Problem = unpaired(otherKernels[cmp.Or(renamed[instance.Name], instance.Name)], "second")
+		}
+		pairs = append(pairs, pair)
 	}
 	for _, instance := range other {
-		if !taken[instance] {
-			_, problem := partnerOf(instance, otherGroups[instance.Name], baseGroups[instance.Name], "first")
-			pairs = append(pairs, Pair{New: instance, Problem: problem})
+		if partners[instance] == nil {
+			pairs = append(pairs, Pair{New: instance, Problem: unpaired(baseKernels[instance.Name], "first")})
 		}
 	}
 	return pairs
@@ -75,27 +80,35 @@ func inLineOrder(kernels []*instances.Instance) []kernelname.Name {
 	return slices.Compact(names)
 }
 
-// partnerOf narrows both sides' instances of a kernel until one is left on each.
-func partnerOf(instance *instances.Instance, own, others []*instances.Instance, otherSide string) (*instances.Instance, string) {
-	if len(others) == 0 {
-		return nil, fmt.Sprintf("no kernel in the %s recording matches it", otherSide)
-	}
-	l := instance.Launch
-	otherSize := func(o *instances.Instance) bool {
-		return o.Launch.Teams != l.Teams || o.Launch.Threads != l.Threads || o.Launch.SharedMemoryBytes != l.SharedMemoryBytes
-	}
-	otherSymbol := func(o *instances.Instance) bool { return o.Launch.Kernel != l.Kernel }
-	for _, unlike := range []func(*instances.Instance) bool{otherSize, otherSymbol} {
-		if len(own) > 1 || len(others) > 1 {
-			own, others = slices.DeleteFunc(slices.Clone(own), unlike), slices.DeleteFunc(slices.Clone(others), unlike)
+// trait tells instances of one kernel apart.
+type trait struct {
+	teams, threads, sharedMemory table.Null[int64]
+	symbol                       string
+}
+
+func bySize(i *instances.Instance) trait {
+	return trait{teams: i.Launch.Teams, threads: i.Launch.Threads, sharedMemory: i.Launch.SharedMemoryBytes}
+}
+
+// bySymbol separates static functions of one name and line, if their files were not copied.
+func bySymbol(i *instances.Instance) trait { return trait{symbol: i.Launch.Kernel} }
+
+// narrow divides both sides by each trait in turn, and pairs wherever one is left on each.
+func narrow(own, others []*instances.Instance, partners map[*instances.Instance]*instances.Instance, traits ...func(*instances.Instance) trait) {
+	if len(own) == 1 && len(others) == 1 {
+		partners[own[0]], partners[others[0]] = others[0], own[0]
+	} else if len(traits) > 0 {
+		alike := groupBy(others, traits[0])
+		for key, group := range groupBy(own, traits[0]) {
+			narrow(group, alike[key], partners, traits[1:]...)
 		}
-		if len(own) == 1 && len(others) == 1 {
-			return others[0], ""
-		}
-		if len(own) == 1 && len(others) == 0 {
-			break
-		}
 	}
-	return nil, fmt.Sprintf("the pairing is ambiguous: the kernel has several instances, "+
+}
+
+func unpaired(candidates []*instances.Instance, otherSide string) string {
+	if len(candidates) == 0 {
+		return fmt.Sprintf("no kernel in the %s recording matches it", otherSide)
+	}
+	return fmt.Sprintf("the pairing is ambiguous: the kernel has several instances, "+
 		"and the %s recording has none or several of this launch size", otherSide)
 }

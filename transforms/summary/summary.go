@@ -16,7 +16,7 @@ type Counter struct {
 // Add takes in one batch.
 func (c *Counter) Add(record arrow.Record) {
 	s := &c.summary
-	if record.Schema() == schema.Launches.Schema {
+	if schema.Launches.Holds(record) {
 		s.Kernels += record.NumRows()
 	}
 	for _, row := range schema.Divergences.Match(record).Rows() {

@@ -19,7 +19,7 @@ const (
 
 // Writer writes one table.
 type Writer struct {
-	file        *parquet.Writer
+	file        *parquet.GenericWriter[struct{}]
 	pending     []span
 	pendingRows int
 	rows        int64
@@ -40,7 +40,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{file: parquet.NewWriter(w, columns, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageBytes),
+	return &Writer{file: parquet.NewGenericWriter[struct{}](w, columns, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageBytes),
 		parquet.CreatedBy("kernlens", "1", "parquet-go"), parquet.KeyValueMetadata(arrowSchemaKey, encoded))}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -15,10 +16,12 @@ import (
 
 // Writer writes one report for each folder that had one.
 type Writer struct {
-	out               io.Writer
+	out io.Writer
+	// done waits for Close, so that nothing is written from a report that was cut.
+	done              bytes.Buffer
 	folder, directory string
 	rows              bytes.Buffer
-	count, reports    int
+	count             int
 }
 
 // NewWriter starts writing to w.
@@ -26,15 +29,18 @@ func NewWriter(w io.Writer) *Writer { return &Writer{out: w} }
 
 // Write takes a record of any stored table.
 func (w *Writer) Write(record arrow.Record) error {
+	for _, input := range schema.Inputs.Match(record).Rows() {
+		if input.Status == schema.Failed && strings.Contains(input.Format, schema.RecordReportFormat) {
+			return fmt.Errorf("the record report in %q is cut or does not fit its folder; analyze says why", input.Source)
+		}
+	}
 	for _, l := range schema.Launches.Match(record).Rows() {
 		if !l.TimeNS.Valid {
 			continue
 		}
 		folder, file := path.Split(l.Source)
 		if folder != w.folder {
-			if err := w.flush(); err != nil {
-				return err
-			}
+			w.flush()
 		}
 		w.folder, w.directory, w.count = folder, l.RecordedIn, w.count+1
 		fmt.Fprintf(&w.rows, "%s, %s, %d, %d\n", file, l.Kernel, l.TimeNS.V, l.Occurrences.V)
@@ -42,21 +48,21 @@ func (w *Writer) Write(record arrow.Record) error {
 	return nil
 }
 
-// Close writes the last report. It fails if there was none, rather than invent times.
+// Close writes the reports. It fails if there was none, rather than invent times.
 func (w *Writer) Close() error {
-	if w.count+w.reports == 0 {
+	if w.flush(); w.done.Len() == 0 {
 		return errors.New("no kernel has a recorded time: only LLVM 23 and later write a record report, when LIBOMPTARGET_RECORD_REPORT is set")
 	}
-	return w.flush()
+	_, err := w.done.WriteTo(w.out)
+	return err
 }
 
-func (w *Writer) flush() error {
+func (w *Writer) flush() {
 	if w.count == 0 {
-		return nil
+		return
 	}
-	_, err := fmt.Fprintf(w.out, "=== Kernel Record Report ===\nDirectory: %s\nTotal Instances: %d\n"+
+	fmt.Fprintf(&w.done, "=== Kernel Record Report ===\nDirectory: %s\nTotal Instances: %d\n"+
 		"JSON Filename, Kernel Name, Time (ns), Occurrences:\n%s=== End Kernel Record Report ===\n", w.directory, w.count, &w.rows)
 	w.rows.Reset()
-	w.count, w.reports = 0, w.reports+1
-	return err
+	w.count = 0
 }

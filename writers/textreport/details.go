@@ -54,13 +54,15 @@ func (e *entry) writeDetail(p *page) {
 	}
 	p.paragraph(2, bytes)
 	if e.InputsMatch.Valid && !e.InputsMatch.V {
-		p.paragraph(2, "The inputs already differ, so the cause may lie earlier. They differ in: "+shorten(e.InputDifferences, 2*pageWidth, " ... "))
+		p.paragraph(2, "The inputs already differ, so the cause may lie earlier. They differ in: "+e.inputDifferences())
 	}
 	for _, b := range e.worstFirst() {
 		e.writeBuffer(p, b)
 	}
 	leftOut(p, 2, e.buffersWithVerdict[schema.Diverged]+e.buffersWithVerdict[schema.WithinTolerance]-len(e.buffers), "differing buffer")
 }
+
+func (e *entry) inputDifferences() string { return shorten(e.InputDifferences, 2*pageWidth, " ... ") }
 
 func (e *entry) worstFirst() []*buffer {
 	return slices.SortedStableFunc(slices.Values(e.buffers), func(a, b *buffer) int {
@@ -80,6 +82,9 @@ func (e *entry) writeBuffer(p *page, b *buffer) {
 	if b.Argument != "" && b.Argument != pattern.Variable(b.Buffer.Buffer) {
 		typeName += ", in the kernel " + b.Argument
 	}
+	if b.ExtentFrom == schema.Inferred {
+		typeName += ", extent inferred"
+	}
 	p.paragraph(2, fmt.Sprintf("%s (%s): %s of %s differing, %s",
 		b.Buffer.Buffer, typeName, number(b.DifferingElements.V), counted(b.Elements, noun), outcome))
 	if b.MaxAbs.Valid {
@@ -87,19 +92,30 @@ func (e *entry) writeBuffer(p *page, b *buffer) {
 		p.paragraph(4, b.largestErrors())
 	}
 	if b.Verdict == schema.WithinTolerance {
-		if b.ExtentFrom == schema.Inferred {
-			p.paragraph(4, "The extent is inferred, so this pass assumes one type throughout it.")
+		if b.MayBeMixed {
+			p.paragraph(4, "This pass assumes one type throughout: "+b.doubt()+".")
 		}
 		return
 	}
-	if n := b.MissedWrites.V; n > 0 {
+	// A wider element that both wrote can have a byte that only one of them changed.
+	telling := func(n int64) bool {
+		return n > 0 && (b.ElementType != "" || b.WrittenElements.V == 0 || n == b.WrittenElements.V && b.StrayWrites.V == 0)
+	}
+	if n := b.MissedWrites.V; telling(n) {
 		p.paragraph(4, "The replay left unchanged "+counted(n, noun)+" that the recording wrote.")
 	}
-	if n := b.StrayWrites.V; n > 0 {
+	if n := b.StrayWrites.V; telling(n) {
 		p.paragraph(4, "The replay wrote "+counted(n, noun)+" that the recording left alone.")
 	}
 	b.writeWorst(p)
 	e.writeAdvice(p, b)
+}
+
+func (b *buffer) doubt() string {
+	if b.ExtentFrom == schema.Inferred {
+		return "with no LIBOMPTARGET_INFO entry, the extent is inferred"
+	}
+	return "an argument of another type points into this buffer"
 }
 
 func (b *buffer) errorRange() string {
@@ -172,9 +188,9 @@ func (e *entry) writeAdvice(p *page, b *buffer) {
 	case b.NeededATol.Valid:
 		p.paragraph(4, "The smallest atol that would pass is "+exact(b.NeededATol.V)+". If that is acceptable, add to the settings:")
 		e.writeRule(p, b, "atol: "+exact(b.NeededATol.V))
-	case b.RTol.Valid && b.ExtentFrom == schema.Inferred:
-		p.paragraph(4, "No atol would pass: the extent is inferred, so a differing zero, subnormal or NaN could be an integer "+
-			"or a pointer. A LIBOMPTARGET_INFO log, or `elements` in the settings, gives the exact extent.")
+	case b.MayBeMixed:
+		p.paragraph(4, "No atol would pass: "+b.doubt()+", so a differing zero, subnormal or NaN could be an integer "+
+			"or a pointer. `elements` in the settings gives the exact extent.")
 	case b.RTol.Valid:
 		p.paragraph(4, "No atol would pass: NaN or infinity stands against another value.")
 	case b.Buffer.Buffer == schema.Outside:
@@ -184,8 +200,12 @@ func (e *entry) writeAdvice(p *page, b *buffer) {
 	case b.ElementType == "" && b.DeclaredType != "":
 		p.paragraph(4, b.DeclaredType+" does not hold one scalar type that can be compared with a tolerance.")
 	case b.ElementType == "":
-		p.paragraph(4, "No type is known for it. Build with -g, or add its type to the settings:")
-		e.writeRule(p, b, "type: f32  # or f64, i32 and so on")
+		cause := "the image has no DWARF (build with -g)"
+		if e.launch.Producer != "" {
+			cause = "no argument is certain to address its element 0"
+		}
+		p.paragraph(4, "Its type is unknown, because "+cause+". The settings can give it:")
+		e.writeRule(p, b, "type: TYPE  # f32, f64, i32 and so on")
 	}
 }
 

@@ -15,14 +15,14 @@ func (r *Report) writeVerdict(p *page) {
 	s := r.run.Summary
 	p.paragraph(0, r.headline())
 	p.blank()
-	run := "Run " + r.run.Run
+	run := []string{"Run " + r.run.Run}
 	if s.Kernels > 0 {
-		run += ": " + counted(s.Kernels, "kernel")
+		run[0] += ": " + counted(s.Kernels, "kernel")
 	}
 	for _, label := range r.run.Labels {
-		run += ", " + label.Key + "=" + label.Value
+		run = append(run, label.Key+"="+label.Value)
 	}
-	p.paragraph(0, run)
+	p.paragraph(0, strings.Join(run, ", "))
 	p.paragraph(2, fmt.Sprintf("Verdicts: %s diverged, %s not_comparable, %s within_tolerance, %s identical, %s not_replayed",
 		number(s.Diverged), number(s.NotComparable), number(s.WithinTolerance), number(s.Identical), number(s.NotReplayed)))
 	p.paragraph(2, fmt.Sprintf("Files: %s read, %s skipped, %s failed", number(s.FilesRead), number(s.FilesSkipped), number(s.FilesFailed)))
@@ -31,15 +31,20 @@ func (r *Report) writeVerdict(p *page) {
 		text string
 	}{
 		{r.idle, "Matches that prove nothing, as the kernel changed nothing: "},
-		{r.assumed, "Passes that assume one type throughout an inferred extent: "},
-		{r.unequalInputs, "Kernels whose inputs already differ: "},
+		{r.assumed, "Passes that assume one type throughout a buffer: "},
+		{r.unequalInputs, "Kernels that start from different data: "},
+		{r.ignoring, "Kernels with bytes left out, where the inputs already differ and neither side wrote: "},
 	} {
 		if caveat.n > 0 {
 			p.paragraph(2, caveat.text+number(caveat.n))
 		}
 	}
 	for _, e := range r.firstDifferences {
-		p.paragraph(2, fmt.Sprintf("First kernel whose inputs match and whose outputs do not: %s (%s)", e.title(), e.Verdict))
+		text := fmt.Sprintf("First kernel whose inputs match and whose outputs do not: %s (%s)", e.title(), e.Verdict)
+		if e.InputDifferences != "" {
+			text += ". Its inputs do differ in structs that may hold pointers or padding: " + e.inputDifferences()
+		}
+		p.paragraph(2, text)
 	}
 }
 
@@ -142,6 +147,10 @@ func (e *entry) note() string {
 		return "padding dropped"
 	case len(e.buffers) > 0:
 		return "in " + e.worstFirst()[0].Buffer.Buffer + strings.Repeat(", ...", min(len(e.buffers)-1, 1))
+	case e.DifferingBytes.V > 0:
+		return "in " + counted(e.DifferingBytes.V, "byte")
+	case e.Verdict == schema.NotReplayed && e.RecordSnapshot == "":
+		return "no record output"
 	}
 	return ""
 }

@@ -33,10 +33,10 @@ type Report struct {
 	seen     map[class]int
 	total    int
 
-	anyDetail                    bool
-	idle, assumed, unequalInputs int
-	firstDifferences             []*entry
-	diagnostics                  map[schema.Severity][]schema.Diagnostic
+	anyDetail                              bool
+	idle, assumed, unequalInputs, ignoring int
+	firstDifferences                       []*entry
+	diagnostics                            map[schema.Severity][]schema.Diagnostic
 }
 
 // class keeps known failures from crowding out new ones.
@@ -114,6 +114,7 @@ func (r *Report) addDivergence(d *schema.Divergence) {
 	r.total++
 	r.seen[c]++
 	r.idle += count(changedNothing(d))
+	r.ignoring += count(d.IgnoredBytes.V > 0)
 	r.assumed += count(d.AssumesType)
 	r.unequalInputs += count(d.InputsMatch.Valid && !d.InputsMatch.V)
 

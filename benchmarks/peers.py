@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""What a skilled notebook user would run instead of kernlens: peers.py JOB ARG...
+
+Each job is the fastest form found with NumPy or Polars on all cores (DuckDB was slower on
+many small files), and does less than kernlens must: no validation, no report. Time the whole
+process. If you find a faster form, measure against that one.
+"""
+import glob
+import json
+import sys
+
+
+def diff(record, replay):
+    """Two f32 files: differing and out-of-tolerance counts, largest absolute, relative and ULP error."""
+    import concurrent.futures
+    import os
+
+    import numpy as np
+    a, b = (np.asarray(np.memmap(p, np.float32, "r")) for p in (record, replay))
+
+    def block(start):
+        x, y = a[start:start + (1 << 17)], b[start:start + (1 << 17)]
+        ulps = x.view(np.int32) - y.view(np.int32)
+        count = np.count_nonzero(ulps)
+        if not count:
+            return 0, 0, 0.0, 0.0, 0
+        if count < x.size // 16:
+            at = np.flatnonzero(ulps != 0)
+            x, y, ulps = x[at], y[at], ulps[at]
+        error, size = np.abs(x - y), np.abs(x)
+        with np.errstate(all="ignore"):
+            return (count, np.count_nonzero(error > 1e-5 + 1.3e-6 * size), error.max(),
+                    np.fmax.reduce(error / size), np.abs(ulps).max())
+
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        rows = np.array(list(pool.map(block, range(0, a.size, 1 << 17))))
+    print(int(rows[:, 0].sum()), int(rows[:, 1].sum()), *rows[:, 2:].max(axis=0))
+
+
+def on_all_cores(job, items):
+    import multiprocessing
+    with multiprocessing.get_context("fork").Pool() as pool:
+        return pool.map(job, items, chunksize=256)
+
+
+def load_record(path):
+    with open(path, "rb") as f, open(path[:-4] + "record_output", "rb") as a, open(path[:-4] + "replay_output", "rb") as b:
+        return dict(json.load(f), file=path, same=a.read() == b.read())
+
+
+def records(folder, out):
+    """Descriptors to Parquet, and each replay compared with its recording."""
+    rows = on_all_cores(load_record, glob.glob(f"{folder}/*/*.json"))
+    import polars as pl
+    pl.DataFrame(rows).write_parquet(out)
+
+
+if __name__ == "__main__":
+    {f.__name__: f for f in (diff, records)}[sys.argv[1]](*sys.argv[2:])
