@@ -136,8 +136,14 @@ func (w *walker) name(f *folder, file string) {
 }
 
 func (f *folder) list() {
-	var entries []fs.DirEntry
-	entries, f.err = os.ReadDir(f.path)
+	dir, err := os.Open(f.path)
+	if f.err = err; err != nil {
+		return
+	}
+	defer dir.Close()
+	// Sorting the names costs half as much as os.ReadDir's sorting of the entries.
+	entries, err := dir.ReadDir(-1)
+	f.err, f.files = err, make([]string, 0, len(entries))
 	for _, entry := range entries {
 		name, kind := entry.Name(), entry.Type()
 		folders := &f.subfolders
@@ -161,6 +167,9 @@ func (f *folder) list() {
 			f.files, f.special[name] = append(f.files, name), true
 		}
 	}
+	slices.Sort(f.files)
+	slices.Sort(f.subfolders)
+	slices.Sort(f.links)
 	f.dropResult()
 }
 

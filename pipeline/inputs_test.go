@@ -32,6 +32,8 @@ func TestTextAsPeopleSaveItGivesTheCleanResult(t *testing.T) {
 		"CRLF": replacing("\n", "\r\n"), "CR": replacing("\n", "\r"), "blank lines": replacing("\n", "\n\n"),
 		"padded blanks": replacing(" ", " \t "), "UTF-16LE": encoded(unicode.LittleEndian), "UTF-16BE": encoded(unicode.BigEndian),
 		"UTF-8 mark":       func(text []byte) []byte { return append([]byte("\ufeff"), text...) },
+		"no-break spaces":  replacing(": ", ":\u00a0"),
+		"a stray NUL":      replacing("=== Kernel", "\x00\n=== Kernel"),
 		"no final newline": bytes.TrimSpace,
 		"program output":   replacing("\n", "\nstep 3, residual 0.25\n"),
 		"a very long line": replacing("=== Kernel", strings.Repeat(".", 3<<20)+"\n=== Kernel"),

@@ -51,19 +51,19 @@ func (r *run) readRecordings(ctx context.Context, in *reading) error {
 	var clashes []string
 	in.capture.FileSets, clashes = record.Group(in.folder.files)
 	sets := in.capture.FileSets.Rows()
+	stems := make(map[string]bool, len(sets))
 	for i := range sets {
-		for _, role := range schema.Roles {
-			if name := *sets[i].File(role); name != "" {
-				row := in.row(name)
-				if row.Format = string(role); role != schema.ReplayFile || r.command != diffCommand {
-					row.Status = schema.Read
-				}
+		stems[sets[i].Stem] = true
+	}
+	for i, name := range in.folder.files {
+		if stem, role, _ := record.Classify(name); role != "" && stems[stem] {
+			if in.rows[i].Format = string(role); role != schema.ReplayFile || r.command != diffCommand {
+				in.rows[i].Status = schema.Read
 			}
 		}
 	}
 	for _, name := range clashes {
 		if _, role, _ := record.Classify(name); role.IsSnapshot() {
-			in.row(name).Format = string(role)
 			in.report(diag.Failure(name, errors.New("its recording has another file in the same role")))
 		}
 	}

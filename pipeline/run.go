@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"golang.org/x/sync/semaphore"
 
 	"kernlens/internal/manifest"
 	"kernlens/internal/ordered"
@@ -25,9 +26,11 @@ import (
 	"kernlens/writers/textreport"
 )
 
-// All workers share one budget for mapped windows, so more of them get smaller windows.
+// All workers share one budget for mapped windows, so more of them get smaller windows, down to a size at
+// which mapping costs as much as comparing. Past that they take turns.
 const (
 	windowBudget   = 64 << 20
+	minWindowBytes = 2 << 20
 	maxWindowBytes = 8 << 20
 	maxWorkers     = 128
 )
@@ -81,7 +84,10 @@ func newRun(command string, paths []string, options Options) (*run, error) {
 		pool: ordered.NewPool(workers), progress: progress{notify: options.OnProgress}, report: textreport.New(false),
 	}
 	r.analyzer = divergence.Analyzer{
-		Engine:     compare.Engine{Pool: r.pool, WindowBytes: min(maxWindowBytes, int64(1)<<(bits.Len64(share)-1)), WorstElements: s.WorstElements},
+		Engine: compare.Engine{
+			Pool: r.pool, Memory: semaphore.NewWeighted(windowBudget), WorstElements: s.WorstElements,
+			WindowBytes: min(max(int64(1)<<(bits.Len64(share)-1), minWindowBytes), maxWindowBytes),
+		},
 		Rules:      compileRules(*s),
 		StaleAfter: staleAfter,
 	}

@@ -67,7 +67,7 @@ func sniff(text io.Reader) ([]textFormat, error) {
 	for kept := 0; slices.Contains(present, false); kept = copy(buffer[:], buffer[sniffBytes-overlap:]) {
 		n, err := io.ReadFull(text, buffer[kept:])
 		chunk := buffer[:kept+n]
-		if kept == 0 && bytes.IndexByte(chunk[:min(n, binaryProbe)], 0) >= 0 {
+		if kept == 0 && isBinary(chunk[:min(n, binaryProbe)]) {
 			return nil, nil
 		}
 		for i, format := range textFormats {
@@ -86,6 +86,17 @@ func sniff(text io.Reader) ([]textFormat, error) {
 		}
 	}
 	return formats, nil
+}
+
+// isBinary tolerates the stray NUL that a log picks up; of 512 random bytes, forty are control codes.
+func isBinary(head []byte) bool {
+	controls := 0
+	for _, b := range head {
+		if b < '\a' || b > '\r' && b < '\x1b' {
+			controls++
+		}
+	}
+	return controls > 8
 }
 
 // interruptible lets Ctrl-C stop the reading of a long log.

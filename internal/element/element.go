@@ -57,7 +57,7 @@ func All() []Type { return []Type{I8, I16, I32, I64, U8, U16, U32, U64, F16, BF1
 
 // Named returns the type with this name in any letter case, or Unknown.
 func Named(name string) Type {
-	for t := I8; t <= F64; t++ {
+	for t := I8; t <= F64 && name != ""; t++ {
 		if strings.EqualFold(name, t.String()) {
 			return t
 		}

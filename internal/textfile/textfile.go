@@ -76,8 +76,8 @@ func (l *Lines) Next() bool { return l.scanner.Scan() }
 // Bytes returns the line with its blanks trimmed and each run of them made one
 // space. It is valid until the next call to Next.
 func (l *Lines) Bytes() []byte {
-	line := bytes.TrimSpace(l.scanner.Bytes())
-	if bytes.IndexByte(line, '\t') >= 0 || bytes.Contains(line, []byte("  ")) {
+	line := l.Raw()
+	if bytes.IndexByte(line, '\t') >= 0 || bytes.Contains(line, []byte("  ")) || bytes.Contains(line, []byte("\u00a0")) {
 		return bytes.Join(bytes.Fields(line), []byte(" "))
 	}
 	return line

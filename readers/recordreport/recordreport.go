@@ -85,7 +85,7 @@ func (r *report) add(file string, lines *textfile.Lines) {
 	switch {
 	case match == nil:
 	case strings.EqualFold(match[1], "directory"):
-		r.directory = match[2]
+		r.directory = strings.TrimSpace(match[2])
 	default:
 		r.total = count(match[2])
 		r.entries = slices.Grow(r.entries, int(min(r.total.V, 1024)))

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 
+	"golang.org/x/sync/semaphore"
+
 	"kernlens/internal/element"
 	"kernlens/internal/ordered"
 	"kernlens/internal/window"
@@ -46,6 +48,8 @@ func (r Region) nextElement(offset int64) int64 {
 type Engine struct {
 	Pool        *ordered.Pool
 	WindowBytes int64
+	// Memory, if set, limits the bytes that are mapped at once. It must admit MaxWindows windows.
+	Memory *semaphore.Weighted
 	// WorstElements is how many elements to keep for each region.
 	WorstElements int
 	// Progress, if set, is told each share of a comparison as it is done.
@@ -56,12 +60,12 @@ type Engine struct {
 func (e Engine) Run(ctx context.Context, s Snapshots, regions []Region) ([]Result, error) {
 	windows := int((s.Record.Len() + e.WindowBytes - 1) / e.WindowBytes)
 	if windows == 1 {
-		p, err := e.compareWindow(s, regions, 0)
+		p, err := e.compareWindow(ctx, s, regions, 0)
 		return p.results, err
 	}
 	results := make([]Result, len(regions))
 	err := ordered.Map(ctx, e.Pool, windows, func(i int) (partial, error) {
-		return e.compareWindow(s, regions, int64(i)*e.WindowBytes)
+		return e.compareWindow(ctx, s, regions, int64(i)*e.WindowBytes)
 	}, func(p partial) error {
 		for i := range p.results {
 			results[p.firstRegion+i].extend(&p.results[i], e.WorstElements)
@@ -81,14 +85,27 @@ type partial struct {
 }
 
 // compareWindow takes the elements that start in a window, reading a little past it for the last.
-func (e Engine) compareWindow(s Snapshots, regions []Region, start int64) (partial, error) {
+func (e Engine) compareWindow(ctx context.Context, s Snapshots, regions []Region, start int64) (partial, error) {
 	const largestElement = 8
 	end := start + e.WindowBytes
+	sources := [MaxWindows]window.Source{s.Input, s.Record, s.Replay, s.ReplayInput}
+	if e.Memory != nil {
+		var weight int64
+		for _, source := range sources {
+			if source != nil {
+				weight += max(min(end, source.Len())-start, 0)
+			}
+		}
+		if err := e.Memory.Acquire(ctx, weight); err != nil {
+			return partial{}, err
+		}
+		defer e.Memory.Release(weight)
+	}
 	scan := scanners.Get().(*scanner)
 	defer scan.recycle()
 	scan.start, scan.worst, scan.twoRecordings = start, e.WorstElements, s.ReplayInput != nil
 	views := [MaxWindows]*[]byte{&scan.input, &scan.record, &scan.replay, &scan.replayInput}
-	for i, source := range [MaxWindows]window.Source{s.Input, s.Record, s.Replay, s.ReplayInput} {
+	for i, source := range sources {
 		if source == nil || source.Len() <= start {
 			continue
 		}

@@ -38,8 +38,9 @@ type Buffer struct {
 // Schema returns the columns: element_index, input, record and replay.
 func (b Buffer) Schema() *arrow.Schema {
 	fields := []arrow.Field{{Name: "element_index", Type: arrow.PrimitiveTypes.Int64}}
-	for _, name := range []string{"input", "record", "replay"} {
-		fields = append(fields, arrow.Field{Name: name, Type: arrowTypes[b.Type], Nullable: true})
+	for i, name := range []string{"input", "record", "replay"} {
+		whole := b.Snapshots[i] != nil && b.Snapshots[i].Len() >= b.Offset+b.Elements*int64(b.Type.Size())
+		fields = append(fields, arrow.Field{Name: name, Type: arrowTypes[b.Type], Nullable: !whole})
 	}
 	return arrow.NewSchema(fields, nil)
 }

@@ -7,14 +7,16 @@ import (
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 )
 
 const (
 	// chunkRows is how many rows reach the encoder at a time, which fixes where pages end.
 	chunkRows    = 1024
 	rowGroupRows = 120 * chunkRows
-	pageBytes    = 64 << 10
+	pageBytes    = 16 << 10
 )
 
 // Writer writes one table.
@@ -40,8 +42,18 @@ func NewWriter(w io.Writer, schema *arrow.Schema) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{file: parquet.NewGenericWriter[struct{}](w, columns, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageBytes),
-		parquet.CreatedBy("kernlens", "1", "parquet-go"), parquet.KeyValueMetadata(arrowSchemaKey, encoded))}, nil
+	options := []parquet.WriterOption{
+		columns, parquet.Compression(fastSnappy{&parquet.Snappy}), parquet.PageBufferSize(pageBytes),
+		parquet.CreatedBy("kernlens", "1", "parquet-go"), parquet.KeyValueMetadata(arrowSchemaKey, encoded),
+	}
+	return &Writer{file: parquet.NewGenericWriter[struct{}](w, options...)}, nil
+}
+
+// fastSnappy gives up the few percent that parquet-go's slower Snappy encoder gains.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 }
 
 // Write adds a record, whose memory must stay valid until the writer is closed or drops it.

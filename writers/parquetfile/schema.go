@@ -40,14 +40,18 @@ func parquetSchema(schema *arrow.Schema) (*parquet.Schema, error) {
 
 func nodeFor(t arrow.DataType) (parquet.Node, error) {
 	switch id := t.ID(); {
+	case id == arrow.INT64:
+		// Indices, offsets and counts change little from row to row.
+		return parquet.Encoded(parquet.Int(64), &parquet.DeltaBinaryPacked), nil
 	case arrow.IsSignedInteger(id):
 		return parquet.Int(t.(arrow.FixedWidthDataType).BitWidth()), nil
 	case arrow.IsUnsignedInteger(id):
 		return parquet.Uint(t.(arrow.FixedWidthDataType).BitWidth()), nil
+	// Measured floats hardly compress, and trying takes most of an export's time.
 	case id == arrow.FLOAT32:
-		return parquet.Leaf(parquet.FloatType), nil
+		return parquet.Compressed(parquet.Leaf(parquet.FloatType), &parquet.Uncompressed), nil
 	case id == arrow.FLOAT64:
-		return parquet.Leaf(parquet.DoubleType), nil
+		return parquet.Compressed(parquet.Leaf(parquet.DoubleType), &parquet.Uncompressed), nil
 	case id == arrow.BOOL:
 		return parquet.Leaf(parquet.BooleanType), nil
 	case id == arrow.STRING:

@@ -60,12 +60,8 @@ func appendNumbers[T arrow.IntType | arrow.UintType](values []parquet.Value, s s
 
 // appendValues reuses a value while it repeats, as making one is the slow part.
 func appendValues[T comparable](values []parquet.Value, s stretch, at func(int) T, convert func(T) parquet.Value) []parquet.Value {
-	present := 0
-	if s.nullable {
-		present = 1
-	}
 	var last T
-	value, null := convert(last).Level(0, present, s.leaf), parquet.NullValue().Level(0, 0, s.leaf)
+	value, null := convert(last).Level(0, 1, s.leaf), parquet.NullValue().Level(0, 0, s.leaf)
 	hasNulls, validity, offset := s.column.NullN() > 0, s.column.NullBitmapBytes(), s.column.Data().Offset()
 	for i := s.from; i < s.to; i++ {
 		if hasNulls && bitutil.BitIsNotSet(validity, offset+i) {
@@ -73,7 +69,10 @@ func appendValues[T comparable](values []parquet.Value, s stretch, at func(int) 
 			continue
 		}
 		if v := at(i); v != last {
-			last, value = v, convert(v).Level(0, present, s.leaf)
+			// A required column has no levels to set.
+			if last, value = v, convert(v); s.nullable {
+				value = value.Level(0, 1, s.leaf)
+			}
 		}
 		values = append(values, value)
 	}

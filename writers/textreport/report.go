@@ -32,6 +32,8 @@ type Report struct {
 	bySource map[string][]*entry
 	seen     map[class]int
 	total    int
+	// described counts the entries that have met their launch.
+	described int
 
 	anyDetail                              bool
 	idle, assumed, unequalInputs, ignoring int
@@ -85,9 +87,12 @@ func (r *Report) Add(record arrow.Record) {
 	for i := range divergences {
 		r.addDivergence(&divergences[i])
 	}
-	for _, launch := range schema.Launches.Match(record).Rows() {
-		for _, e := range r.bySource[launch.Source] {
-			e.launch = launch
+	if r.described < len(r.entries) {
+		for _, launch := range schema.Launches.Match(record).Rows() {
+			for _, e := range r.bySource[launch.Source] {
+				e.launch = launch
+				r.described++
+			}
 		}
 	}
 	if r.anyDetail {
