@@ -9,7 +9,7 @@ import (
 	"kernlens/pipeline"
 )
 
-var workloads = flag.String("workloads", "", "folder that holds snapshots, campaign and records from workloads.py")
+var workloads = flag.String("workloads", "", "folder that holds the folders from workloads.py")
 
 func workload(b *testing.B, name string) string {
 	if *workloads == "" {
@@ -46,3 +46,4 @@ func analyze(b *testing.B, path string) {
 func BenchmarkAnalyzeCampaign(b *testing.B) { analyze(b, workload(b, "campaign")) }
 func BenchmarkAnalyzeRecords(b *testing.B)  { analyze(b, workload(b, "records")) }
 func BenchmarkAnalyzeSmall(b *testing.B)    { analyze(b, "../testdata/record/v23-stencil-fma") }
+func BenchmarkAnalyzeChannels(b *testing.B) { analyze(b, workload(b, "channels")) }

@@ -55,5 +55,28 @@ def records(folder, out):
     pl.DataFrame(rows).write_parquet(out)
 
 
+def lines(path):
+    import polars as pl
+    return pl, pl.scan_csv(path, has_header=False, separator="\x01", quote_char=None, new_columns=["s"], infer_schema=False)
+
+
+def channels(path, out):
+    """One Parquet row per block, with its channel counts."""
+    pl, text = lines(path)
+    s = pl.col("s")
+    lane = s.str.slice(75, 5) == "chan["
+    number = lambda at, n: s.str.slice(at, n).str.strip_chars_start().cast(pl.Int64, strict=False)
+    (text.select(kernel=s.str.starts_with("---").cum_sum(), block=(~lane).cum_sum(), bbl=pl.when(~lane).then(number(0, 10)),
+                 count=pl.when(lane).then(number(85, 20)))
+     .group_by("block", maintain_order=True).agg(pl.first("kernel", "bbl"), pl.col("count").drop_nulls())
+     .drop_nulls("bbl").sink_parquet(out))
+
+
+def columns(path, *needed):
+    """Only read the needed columns of a CSV file."""
+    import polars as pl
+    print(pl.scan_csv(path, infer_schema=False).select(needed).collect().height)
+
+
 if __name__ == "__main__":
-    {f.__name__: f for f in (diff, records)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (diff, records, channels, columns)}[sys.argv[1]](*sys.argv[2:])

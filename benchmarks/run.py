@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time kernlens against its alternatives, and print the tables of docs/performance.md.
 
-Needs Go, NumPy, Polars, GNU time, a quiet machine, and 9 GiB of both disk and free memory.
+Needs Go, NumPy, Polars, GNU time, a quiet machine, and 12 GiB of both disk and free memory.
 """
 import argparse
 import pathlib
@@ -12,6 +12,12 @@ import tempfile
 import time
 
 HERE = pathlib.Path(__file__).resolve().parent
+NEEDED_COLUMNS = {
+    "wide": ["ID", "Kernel Name", "smsp__inst_executed.sum", "gpu__time_duration.sum",
+             "smsp__thread_inst_executed_per_inst_executed.ratio", "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"],
+    "long": ["Dispatch_Id", "Agent_Id", "Grid_Size", "Kernel_Name", "Workgroup_Size", "Counter_Name", "Counter_Value",
+             "Start_Timestamp", "End_Timestamp"],
+}
 
 
 def measure(command, runs, work):
@@ -29,8 +35,8 @@ def measure(command, runs, work):
 
 
 def main(work, runs, seed):
-    def make(kind):
-        subprocess.run([sys.executable, HERE / "workloads.py", kind, work / kind, "--seed", str(seed)], check=True)
+    def make(kind, folder=None, scale=1):
+        subprocess.run([sys.executable, HERE / "workloads.py", kind, work / (folder or kind), f"--seed={seed}", f"--scale={scale}"], check=True)
         subprocess.run(["sync"], check=True)
 
     def ours(line):
@@ -67,6 +73,15 @@ def main(work, runs, seed):
     (work / "again").mkdir()
     subprocess.run("cp -al records/. again", shell=True, cwd=work, check=True)
     others["`diff -o`, two trees of 20,000 kernels"] = ours("diff records again -o result")
+    make("channels")
+    against("`analyze -o`, 250 MB from GTPin", ours("analyze channels -o result"), ("Polars", peer("channels channels/simdprof_hlif.txt peer.parquet"), 3))
+    others["`export --as simdprof`, 250 MB"] = ours("export result --as simdprof")
+    make("channels", "larger", scale=10)
+    others["`analyze -o`, 2.5 GB from GTPin"] = ours("analyze larger -o result")
+    make("tables")
+    for shape, needed in NEEDED_COLUMNS.items():
+        against(f"`analyze -o`, a {shape} CSV of 200 MB", ours(f"analyze tables/{shape}.csv -o result"),
+                ("Polars, only reading", measure([sys.executable, HERE / "peers.py", "columns", f"tables/{shape}.csv", *needed], runs, work)[0], 1))
     others["`analyze -o`, one small capture"] = ours(f"analyze {HERE.parent}/testdata/record/v23-stencil-fma -o result")
     others["`--version`"] = ours("--version")
 

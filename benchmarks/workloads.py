@@ -84,7 +84,52 @@ def records(out, scale, seed):
             "JSON Filename, Kernel Name, Time (ns), Occurrences:\n" + "".join(rows) + "=== End Kernel Record Report ===\n")
 
 
-KINDS = {f.__name__: f for f in (snapshots, campaign, records)}
+def channels(out, scale, seed):
+    """One simdprof_hlif.txt of about 250 MB."""
+    rng = random.Random(seed)
+    kernels, grand = max(1, round(1000 * scale)), 0
+    with open(out / "simdprof_hlif.txt", "w") as f:
+        f.write("Channels (SIMD operations) executed by kernels/BBLs\n" + "=" * 51 + "\n")
+        for k in range(kernels):
+            h = f"{rng.getrandbits(64):016x}"
+            f.write(f"{'-' * 100}\nk{k}___CS_asm{h}_simd32_{h}_0\n{'BBL':>10}{'Head Ins ID':>15}{'Tail Ins ID':>15}{'Channels':>20}\n")
+            head = total = 0
+            for bbl in range(100):
+                n, runs = rng.randrange(1, 40), rng.randrange(1, 10**6)
+                counts = [n * runs] + [rng.randrange(1, n * runs + 1) for _ in range(rng.choice((15, 31, 31)))]
+                f.write(f"{bbl:>10}{head:>15}{head + n - 1:>15}{sum(counts):>20}\n")
+                f.writelines(f"{'chan[':>80}{i:>2}]: {c}\n" for i, c in enumerate(counts))
+                head, total = head + n, total + sum(counts)
+            f.write(f"{'Total':>10}{total:>15}\n\n")
+            grand += total
+        f.write(f"Total number of kernels: {kernels}\nTotal number of channels (SIMD operations): {grand}\n")
+
+
+def tables(out, scale, seed):
+    """wide.csv, an Nsight Compute raw page of 600 columns, and long.csv, from rocprofv3: about 200 MB each."""
+    rng = random.Random(seed)
+    names = [f"void solve<{k}, double>(double*, int, Grid const&)" for k in range(200)]
+    used = ["smsp__inst_executed.sum", "gpu__time_duration.sum", "smsp__thread_inst_executed_per_inst_executed.ratio",
+            "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"]
+    others = [[f"{rng.random() * 10 ** rng.randrange(6):,.2f}" for _ in range(592)] for _ in range(50)]
+    with open(out / "wide.csv", "w") as f:
+        def row(*cells):
+            f.write('"' + '","'.join(map(str, cells)) + '"\n')
+        row("ID", "Kernel Name", "Context", "Stream", *(f"metric_{i}" for i in range(592)), *used)
+        row(*[""] * 596, "inst", "us", "", "")
+        for i in range(round(38_000 * scale)):
+            active = rng.uniform(8, 32)
+            row(i, rng.choice(names), 1, 7, *rng.choice(others), rng.randrange(10**9), f"{rng.uniform(1, 999):.2f}", f"{active:.2f}", f"{active * .9:.2f}")
+    with open(out / "long.csv", "w") as f:
+        f.write('"Dispatch_Id","Agent_Id","Grid_Size","Kernel_Name","Workgroup_Size","Counter_Name","Counter_Value","Start_Timestamp","End_Timestamp"\n')
+        for i in range(round(180_000 * scale)):
+            name, cycles, start = rng.choice(names), rng.randrange(1, 10**7), 8543927506022887 + i * 10**5
+            counters = dict(SQ_ACTIVE_INST_VALU=cycles, SQ_THREAD_CYCLES_VALU=cycles * rng.randrange(8, 65))
+            counters.update((f"SQ_INSTS_{n}", rng.randrange(10**7)) for n in ("LDS", "SALU", "SMEM", "VALU", "VMEM", "FLAT"))
+            f.writelines(f'{i},"Agent 2",1048576,"{name}",256,"{c}",{v}.000000,{start},{start + 9000}\n' for c, v in counters.items())
+
+
+KINDS = {f.__name__: f for f in (snapshots, campaign, records, channels, tables)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -5,6 +5,7 @@ labels:
 jobs: 8
 atol: 0
 rtol: 1e-6
+min_efficiency: 0.5
 worst_elements: 10
 stale_after: 1m
 
@@ -26,6 +27,10 @@ rules:
     byte_offset: 4096
     elements: 512
     type: f64
+
+  # The main loop must keep nine in ten of its lanes at work.
+  - kernel: "gemm*"
+    min_efficiency: 0.9
 
   # It stays in the report, and out of the exit code.
   - folder: histogram

@@ -34,7 +34,7 @@ func TestEveryFormatGivesTheSameSettings(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, difference)
 		}
 	}
-	if example, err := configs.Load("example.yaml"); err != nil || len(example.Rules) != 4 {
+	if example, err := configs.Load("example.yaml"); err != nil || len(example.Rules) != 5 {
 		t.Errorf("example.yaml gives %+v, %v", example, err)
 	}
 }
@@ -55,6 +55,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"rtol: true":                            "rtol",
 		"atol: -1":                              "atol: -1",
 		"atol: .inf":                            "atol: +Inf",
+		"min_efficiency: 80":                    "write 80% as 0.8",
 		"jobs: -2":                              "jobs: -2",
 		"stale_after: 60":                       `stale_after: "60"`,
 		"labels: [nightly]":                     "KEY=VALUE",

@@ -25,6 +25,8 @@ type Settings struct {
 	// RTol and ATol replace the default tolerances of every float buffer.
 	RTol *float64 `json:"rtol,omitempty"`
 	ATol *float64 `json:"atol,omitempty"`
+	// MinEfficiency is the lowest mask efficiency, from 0 to 1, that a kernel in a counter dump may have.
+	MinEfficiency *float64 `json:"min_efficiency,omitempty"`
 	// WorstElements is how many elements are kept for each buffer; by default 10.
 	WorstElements int `json:"worst_elements,omitempty"`
 	// StaleAfter is how much older than its recording a replay may be: a
@@ -34,10 +36,10 @@ type Settings struct {
 	Rules []Rule `json:"rules,omitempty"`
 }
 
-// Rule sets how the buffers that match its patterns are compared. In a
+// Rule sets how the kernels and buffers that match its patterns are judged. In a
 // pattern, * stands for any text and ? for one character; an empty one matches all.
 type Rule struct {
-	// Folder matches the recording's folder below the path given.
+	// Folder matches the input's folder below the path given.
 	Folder string `json:"folder,omitempty"`
 	// Kernel matches the symbol, the kernel_key or the function.
 	Kernel string `json:"kernel,omitempty"`
@@ -51,6 +53,8 @@ type Rule struct {
 	// Elements sets the buffer's length.
 	Elements   *int64 `json:"elements,omitempty"`
 	ByteOffset *int64 `json:"byte_offset,omitempty"`
+	// MinEfficiency replaces the overall minimum.
+	MinEfficiency *float64 `json:"min_efficiency,omitempty"`
 	// KnownFailure keeps the kernel's verdict out of the exit code.
 	KnownFailure bool `json:"known_failure,omitempty"`
 }
@@ -84,7 +88,7 @@ func (s Settings) StaleAge() (time.Duration, error) {
 // Validate names each setting that has a bad value.
 func (s Settings) Validate() error {
 	_, err := s.StaleAge()
-	problems := []error{err, checkTolerance("rtol", s.RTol), checkTolerance("atol", s.ATol)}
+	problems := []error{err, checkTolerance("rtol", s.RTol), checkTolerance("atol", s.ATol), checkEfficiency(s.MinEfficiency)}
 	if s.Jobs < 0 {
 		problems = append(problems, fmt.Errorf("jobs: %d is negative", s.Jobs))
 	}
@@ -118,10 +122,19 @@ func (r Rule) validate() error {
 		return errors.New("byte_offset: it must be at least 0, and needs elements and a buffer name without wildcards")
 	case r.KnownFailure && (r.Buffer != "" || r.Kernel == "" && r.Folder == ""):
 		return errors.New("known_failure: it needs a kernel or a folder, and takes no buffer")
-	case !setsTolerance && r.Type == "" && r.Elements == nil && !r.KnownFailure:
-		return errors.New("type, rtol, atol, elements or known_failure: the rule sets none of them")
+	case r.MinEfficiency != nil && r.Buffer != "":
+		return errors.New("min_efficiency: it applies to kernels, and takes no buffer")
+	case !setsTolerance && r.Type == "" && r.Elements == nil && r.MinEfficiency == nil && !r.KnownFailure:
+		return errors.New("type, rtol, atol, elements, min_efficiency or known_failure: the rule sets none of them")
 	}
-	return cmp.Or(checkTolerance("rtol", r.RTol), checkTolerance("atol", r.ATol))
+	return cmp.Or(checkTolerance("rtol", r.RTol), checkTolerance("atol", r.ATol), checkEfficiency(r.MinEfficiency))
+}
+
+func checkEfficiency(value *float64) error {
+	if value != nil && !(*value >= 0 && *value <= 1) {
+		return fmt.Errorf("min_efficiency: %v is not a ratio from 0 to 1; write 80%% as 0.8", *value)
+	}
+	return nil
 }
 
 func checkTolerance(key string, value *float64) error {

@@ -7,7 +7,6 @@ import (
 
 	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
-	"kernlens/readers/record"
 	"kernlens/transforms/divergence"
 	"kernlens/transforms/instances"
 )
@@ -27,7 +26,7 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 	return r.execute(ctx, sizes, func(i int, emit func(batches) error) error {
 		l := openLedger(folders[i])
 		defer l.dir.Close()
-		all, err := r.read(ctx, l)
+		all, err := r.read(ctx, l, emit)
 		if err != nil {
 			return err
 		}
@@ -52,10 +51,7 @@ func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Inst
 		return all, everyFile
 	}
 	// A log or a report is about the whole folder.
-	wholeFolder := slices.ContainsFunc(l.folder.files, func(name string) bool {
-		_, role, _ := record.Classify(name)
-		return named[name] && role == "" && l.row(name).Format != ""
-	})
+	wholeFolder := slices.ContainsFunc(l.logFiles, func(name string) bool { return named[name] })
 	unselected := map[string]bool{}
 	all = slices.DeleteFunc(all, func(i *instances.Instance) bool {
 		files := i.FileNames()
@@ -67,7 +63,9 @@ func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Inst
 		}
 		return true
 	})
-	return all, func(name string, row *schema.Input) bool { return named[name] || row.Format != "" && !unselected[name] }
+	return all, func(name string, row *schema.Input) bool {
+		return named[name] || len(all) > 0 && row.Format != "" && !unselected[name]
+	}
 }
 
 func everyFile(string, *schema.Input) bool { return true }

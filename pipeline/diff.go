@@ -95,7 +95,7 @@ func (r *run) diffTrees(ctx context.Context) (*Result, error) {
 			var err error
 			ledgers[side] = openLedger(f)
 			defer ledgers[side].dir.Close()
-			if recorded[side], err = r.read(ctx, ledgers[side]); err != nil {
+			if recorded[side], err = r.read(ctx, ledgers[side], nil); err != nil {
 				return err
 			}
 		}

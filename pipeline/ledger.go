@@ -19,6 +19,8 @@ type ledger struct {
 	dir      regular.Folder
 	rows     []schema.Input // one for each of folder.files
 	findings []schema.Finding
+	// logs names the text files that are about the recordings.
+	logFiles []string
 }
 
 // openLedger opens the folder; the caller closes dir.

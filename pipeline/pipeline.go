@@ -41,7 +41,8 @@ type Options struct {
 
 // Summary counts what a run found. Its fields are the columns of the runs
 // table from exit_code on: ExitCode, Kernels, Identical, WithinTolerance,
-// Diverged, NotComparable, NotReplayed, KnownFailures, FilesRead,
+// Diverged, NotComparable, NotReplayed, CountedKernels, MeetsMinimum,
+// BelowMinimum, Unproven, NotMeasured, KnownFailures, FilesRead,
 // FilesSkipped, FilesFailed, Warnings and Errors.
 type Summary = schema.Summary
 
@@ -63,8 +64,9 @@ func (r *Result) Problems() []string {
 	return lines
 }
 
-// Analyze compares each recording under the paths with its replays. A path is
-// a folder, searched at any depth, or a file, which selects its recording.
+// Analyze compares each recording under the paths with its replays, and
+// measures the lane efficiency in each counter dump. A path is a folder,
+// searched at any depth, a dump, or a file that selects its recording.
 func Analyze(ctx context.Context, paths []string, options Options) (*Result, error) {
 	r, err := newRun(analyzeCommand, paths, options)
 	if err != nil {

@@ -25,16 +25,15 @@ type reading struct {
 	logs    []*mappings.Log
 }
 
-// read reads everything in a folder but its snapshots, and returns its instances.
-func (r *run) read(ctx context.Context, l *ledger) ([]*instances.Instance, error) {
+// read reads everything in a folder but its snapshots. It emits the rows of
+// the files that stand alone, if emit is set, and returns the instances.
+func (r *run) read(ctx context.Context, l *ledger, emit func(batches) error) ([]*instances.Instance, error) {
 	in := reading{ledger: l}
 	if err := r.readRecordings(ctx, &in); err != nil {
 		return nil, err
 	}
-	for i, name := range l.folder.files {
-		if l.rows[i].Format == "" && !l.folder.special[name] {
-			in.readText(ctx, name)
-		}
+	if err := r.readTexts(ctx, &in, emit); err != nil {
+		return nil, err
 	}
 	all, findings := instances.Assemble(l.folder.place, in.capture, in.logs)
 	l.report(findings...)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -60,6 +61,7 @@ type run struct {
 
 	// warnings concern the run and no one file.
 	warnings []string
+	sawDump  atomic.Bool
 	counter  summary.Counter
 	report   *textreport.Report
 	output   *resultWriter
@@ -166,11 +168,11 @@ func (r *run) commit(ctx context.Context, records batches) error {
 
 func (r *run) checkRecognised() error {
 	s := r.counter.Summary()
-	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 {
+	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 || r.sawDump.Load() {
 		return nil
 	}
 	problems, _ := r.report.Problems()
-	return fmt.Errorf("%w: no kernel recording in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
+	return fmt.Errorf("%w: no kernel recording or counter dump in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
 		s.FilesRead+s.FilesSkipped+s.FilesFailed, strings.Join(append([]string{""}, problems...), "\n  "))
 }
 

@@ -1,105 +1,129 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 
 	"kernlens/internal/diag"
+	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
+	"kernlens/internal/table"
 	"kernlens/internal/textfile"
+	"kernlens/transforms/mappings"
 )
 
-// readText offers a file to each reader in the registry.
-func (in *reading) readText(ctx context.Context, name string) {
-	if strings.HasSuffix(name, schema.DescriptorSuffix) {
-		return // none of the text formats is JSON
-	}
-	file, err := in.dir.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		in.report(diag.Warning(name, errors.New("this link leads nowhere")))
-		return
-	}
-	// An unreadable file could be the log that shows a crash.
+// textFile is one file on its way through the registry. It may read its folder's state, and changes only its own.
+type textFile struct {
+	run    *run
+	folder *reading
+	name   string
+	// emit passes on the rows of a format that stands alone.
+	emit func(batches) error
+
+	formats       []string
+	findings      []schema.Finding
+	reportEntries []table.Batch[schema.ReportEntry]
+	replayRuns    []table.Batch[schema.ReplayRun]
+	logs          []*mappings.Log
+}
+
+func (f *textFile) fail(err error) {
 	if err != nil {
-		in.report(diag.Failure(name, err))
-		return
+		f.findings = append(f.findings, diag.Failure(f.name, err))
+	}
+}
+
+func (f *textFile) warn(err error) { f.findings = append(f.findings, diag.Warning(f.name, err)) }
+
+// textResult is either rows from a file or, once it has been read, the file.
+type textResult struct {
+	records batches
+	done    *textFile
+}
+
+// readTexts offers each file that is no part of a recording to the registry. With no emit, only logs are read.
+func (r *run) readTexts(ctx context.Context, in *reading, emit func(batches) error) error {
+	var names []string
+	for i, name := range in.folder.files {
+		wanted := in.folder.named == nil || in.folder.named[name] || len(in.kernels) > 0
+		// None of the text formats is JSON.
+		if wanted && in.rows[i].Format == "" && !in.folder.special[name] && !strings.HasSuffix(name, schema.DescriptorSuffix) {
+			names = append(names, name)
+		}
+	}
+	var read []*textFile
+	err := ordered.Stream(ctx, r.pool, len(names), func(i int, deliver func(textResult) error) error {
+		f := &textFile{run: r, folder: in, name: names[i]}
+		if emit != nil && (in.folder.named == nil || in.folder.named[f.name]) {
+			f.emit = func(records batches) error { return deliver(textResult{records: records}) }
+		}
+		if err := f.read(ctx); err != nil {
+			return err
+		}
+		return deliver(textResult{done: f})
+	}, func(result textResult) error {
+		if result.done == nil {
+			return emit(result.records)
+		}
+		read = append(read, result.done)
+		return nil
+	})
+	for _, f := range read {
+		in.merge(f)
+	}
+	return err
+}
+
+func (in *reading) merge(f *textFile) {
+	c := &in.capture
+	c.ReportEntries, c.ReplayRuns = append(c.ReportEntries, f.reportEntries...), append(c.ReplayRuns, f.replayRuns...)
+	in.logs = append(in.logs, f.logs...)
+	in.report(f.findings...)
+	for i, name := range f.formats {
+		if name != "" && !textFormats[i].standsAlone {
+			in.logFiles = append(in.logFiles, f.name)
+		}
+	}
+	if formats := slices.DeleteFunc(f.formats, func(name string) bool { return name == "" }); len(formats) > 0 {
+		row := in.row(f.name)
+		row.Format, row.Status = strings.Join(formats, "+"), schema.Read
+	}
+}
+
+// read fails only if the run must stop. What is wrong with the file goes into its findings.
+func (f *textFile) read(ctx context.Context) error {
+	file, err := f.folder.dir.Open(f.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		f.warn(errors.New("this link leads nowhere"))
+		return nil
+	case err != nil:
+		f.fail(err) // it could be the log that shows a crash
+		return nil
 	}
 	defer file.Close()
-	text := func() io.Reader {
-		return textfile.NewReader(interruptible{ctx, file.Reader()})
-	}
-	candidates, err := sniff(text())
-	if err != nil {
-		in.report(diag.Failure(name, err))
-	}
-	var names []string
-	for _, format := range candidates {
-		found, err := format.read(in, name, textfile.NewLines(text()))
-		if found {
-			names = append(names, format.name)
+	text := func() io.Reader { return textfile.NewReader(interruptible{ctx, file.Reader()}) }
+	f.formats = make([]string, len(textFormats))
+	for i, err := range sniff(text()) {
+		if f.fail(err); err != nil || textFormats[i].standsAlone && f.emit == nil {
+			continue
 		}
-		if err != nil {
-			in.report(diag.Failure(name, err))
+		if f.formats[i], err = textFormats[i].read(f, textfile.NewLines(text())); err != nil {
+			return err
 		}
-	}
-	if len(names) > 0 {
-		row := in.row(name)
-		row.Format, row.Status = strings.Join(names, "+"), schema.Read
-	}
-}
-
-const sniffBytes = 32 << 10
-
-var sniffBuffers = sync.Pool{New: func() any { return new([sniffBytes]byte) }}
-
-// sniff returns the formats whose signatures occur anywhere in a text, since a report follows whatever the program printed.
-func sniff(text io.Reader) ([]textFormat, error) {
-	const overlap, binaryProbe = 64, 512
-	buffer := sniffBuffers.Get().(*[sniffBytes]byte)
-	defer sniffBuffers.Put(buffer)
-	present := make([]bool, len(textFormats))
-	for kept := 0; slices.Contains(present, false); kept = copy(buffer[:], buffer[sniffBytes-overlap:]) {
-		n, err := io.ReadFull(text, buffer[kept:])
-		chunk := buffer[:kept+n]
-		if kept == 0 && isBinary(chunk[:min(n, binaryProbe)]) {
-			return nil, nil
-		}
-		for i, format := range textFormats {
-			present[i] = present[i] || slices.ContainsFunc(format.signatures, func(s string) bool { return bytes.Contains(chunk, []byte(s)) })
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		// With no recording beside it, the rest of a large dump need not be searched for logs.
+		if f.formats[i] != "" && textFormats[i].standsAlone && len(f.folder.kernels) == 0 {
 			break
-		} else if err != nil {
-			return nil, err
 		}
 	}
-	var formats []textFormat
-	for i, format := range textFormats {
-		if present[i] {
-			formats = append(formats, format)
-		}
-	}
-	return formats, nil
+	return ctx.Err()
 }
 
-// isBinary tolerates the stray NUL that a log picks up; of 512 random bytes, forty are control codes.
-func isBinary(head []byte) bool {
-	controls := 0
-	for _, b := range head {
-		if b < '\a' || b > '\r' && b < '\x1b' {
-			controls++
-		}
-	}
-	return controls > 8
-}
-
-// interruptible lets Ctrl-C stop the reading of a long log.
+// interruptible lets Ctrl-C stop the reading of a long file.
 type interruptible struct {
 	ctx context.Context
 	io.Reader

@@ -51,11 +51,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := &cobra.Command{
 		Use:   "kernlens",
-		Short: "Find which kernel, variable and element changed in a GPU kernel replay",
-		Long: `kernlens compares LLVM's kernel replays with their recordings, and writes a report and Parquet tables.
+		Short: "Explain GPU kernel replays and counter dumps",
+		Long: `kernlens compares LLVM's kernel replays with their recordings, finds idle SIMD lanes in counter
+dumps, and writes a report and Parquet tables.
 
-Exit codes: 0 fine; 1 something diverged; 2 could not run; 3 some inputs were unreadable
-or not comparable, and the rest was analysed. 1 wins over 3.`,
+Exit codes: 0 fine; 1 a check failed; 2 could not run; 3 some inputs were unreadable or
+could not be checked, and the rest was analysed. 1 wins over 3.`,
 		Version:       pipeline.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,

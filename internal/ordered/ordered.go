@@ -11,7 +11,10 @@ import (
 // maxHeld is how many results a task may pile up before it waits for its turn.
 const maxHeld = 4
 
-var errPanicked = errors.New("a task panicked")
+var (
+	errPanicked = errors.New("a task panicked")
+	errStopped  = errors.New("the consumer stopped")
+)
 
 // Pool limits how many goroutines work at once, however deeply calls to
 // [Stream] nest. The goroutine that makes the pool counts as one of them.
@@ -190,4 +193,34 @@ func (s *stream[T]) idleUntil(ready func() bool) {
 	s.mu.Unlock()
 	s.pool.acquire()
 	s.mu.Lock()
+}
+
+// Pipe passes what produce emits to consume, in order. If a worker is free, the two run side by side.
+func Pipe[T any](pool *Pool, produce func(emit func(T) error) error, consume func(T) error) error {
+	if !pool.tryAcquire() {
+		return produce(consume)
+	}
+	items, stopped := make(chan T, 2), make(chan struct{})
+	var produced error
+	go func() {
+		defer close(items)
+		defer pool.release()
+		produced = produce(func(item T) error {
+			select {
+			case items <- item:
+				return nil
+			case <-stopped:
+				return errStopped
+			}
+		})
+	}()
+	var consumed error
+	for item := range items {
+		if consumed == nil {
+			if consumed = consume(item); consumed != nil {
+				close(stopped)
+			}
+		}
+	}
+	return cmp.Or(consumed, produced)
 }

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"kernlens/internal/kernelname"
 )
 
 // Pattern matches whole names. Only * and ? are special, because names are
@@ -29,9 +27,11 @@ func (p Pattern) Match(names ...string) bool {
 	return p.expression == nil || slices.ContainsFunc(names, p.expression.MatchString)
 }
 
+var line = regexp.MustCompile(`:\d+(#\d+)?$`)
+
 // MatchKernel tries a kernel's symbol, its key and its function's name.
 func (p Pattern) MatchKernel(symbol, key string) bool {
-	return p.Match(symbol, key) || p.Match(kernelname.Parse(symbol).ReadableFunction())
+	return p.Match(symbol, key) || p.Match(line.ReplaceAllString(key, ""))
 }
 
 // MatchBuffer tries a buffer's name, its variable without the section, and the kernel's name for it.

@@ -24,8 +24,9 @@ type Rule struct {
 	// Name and ByteOffset declare a buffer instead of matching one.
 	Name       string
 	ByteOffset table.Null[int64]
-	// KnownFailure applies to the whole kernel.
-	KnownFailure bool
+	// These apply to the whole kernel.
+	MinEfficiency table.Null[float64]
+	KnownFailure  bool
 
 	used atomic.Bool
 }
@@ -59,11 +60,22 @@ func (s Set) KnownFailure() bool {
 	return known
 }
 
+// MinEfficiency returns the minimum that a kernel's rules set, if any.
+func (s Set) MinEfficiency() (minimum table.Null[float64]) {
+	for _, r := range s {
+		if r.MinEfficiency.Valid {
+			r.used.Store(true)
+			minimum = r.MinEfficiency
+		}
+	}
+	return minimum
+}
+
 // ForBuffer merges what a kernel's rules say about one of its buffers.
 func (s Set) ForBuffer(buffer, argument string) Choice {
 	var c Choice
 	for _, r := range s {
-		if !r.Buffer.MatchBuffer(buffer, argument) {
+		if r.Choice == (Choice{}) || !r.Buffer.MatchBuffer(buffer, argument) {
 			continue
 		}
 		r.used.Store(true)

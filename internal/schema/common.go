@@ -17,7 +17,9 @@ import (
 func Stored() []table.Info {
 	return []table.Info{
 		Divergences.Info, Launches.Info, Buffers.Info, WorstElements.Info, Arguments.Info,
-		Globals.Info, ReplayTimes.Info, Inputs.Info, Diagnostics.Info, Runs.Info,
+		Globals.Info, ReplayTimes.Info,
+		Efficiencies.Info, HotSpots.Info, ChannelBlocks.Info, CounterLaunches.Info, CounterInstructions.Info,
+		Inputs.Info, Diagnostics.Info, Runs.Info,
 	}
 }
 
@@ -45,14 +47,19 @@ type Run struct {
 
 // Summary counts what a run found.
 type Summary struct {
-	ExitCode        int64 `col:"exit_code" doc:"0 fine, 1 a check failed, 3 something was unreadable or not comparable."`
+	ExitCode        int64 `col:"exit_code" doc:"0 fine, 1 a check failed, 3 something was unreadable or could not be checked."`
 	Kernels         int64 `col:"kernels" doc:"Rows in launches."`
 	Identical       int64 `col:"identical" doc:"Rows in divergence with this verdict."`
 	WithinTolerance int64 `col:"within_tolerance" doc:"Rows in divergence with this verdict."`
 	Diverged        int64 `col:"diverged" doc:"Rows in divergence with this verdict."`
 	NotComparable   int64 `col:"not_comparable" doc:"Rows in divergence with this verdict."`
 	NotReplayed     int64 `col:"not_replayed" doc:"Rows in divergence with this verdict."`
-	KnownFailures   int64 `col:"known_failures" doc:"Diverged or not comparable rows that the settings keep out of the exit code."`
+	CountedKernels  int64 `col:"counted_kernels" doc:"Rows in efficiency."`
+	MeetsMinimum    int64 `col:"meets_minimum" doc:"Rows in efficiency with this verdict."`
+	BelowMinimum    int64 `col:"below_minimum" doc:"Rows in efficiency with this verdict."`
+	Unproven        int64 `col:"unproven" doc:"Rows in efficiency with this verdict."`
+	NotMeasured     int64 `col:"not_measured" doc:"Rows in efficiency with this verdict."`
+	KnownFailures   int64 `col:"known_failures" doc:"Failing verdicts that the settings keep out of the exit code."`
 	FilesRead       int64 `col:"files_read" doc:"Rows in inputs with status read."`
 	FilesSkipped    int64 `col:"files_skipped" doc:"Rows in inputs with status skipped."`
 	FilesFailed     int64 `col:"files_failed" doc:"Rows in inputs with status failed."`

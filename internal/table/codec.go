@@ -39,7 +39,9 @@ func codecFor(t reflect.Type) (codec, bool) {
 	case reflect.TypeFor[time.Time]():
 		return timeCodec(), true
 	case reflect.TypeFor[[]int64]():
-		return listCodec(), true
+		return listCodec[int64](arrow.PrimitiveTypes.Int64), true
+	case reflect.TypeFor[[]uint64]():
+		return listCodec[uint64](arrow.PrimitiveTypes.Uint64), true
 	case reflect.TypeFor[[]Pair]():
 		return mapCodec(), true
 	}
@@ -172,26 +174,31 @@ func decodeStrings(a arrow.Array, c cells) {
 	}
 }
 
-func listCodec() codec {
-	t := arrow.ListOfNonNullable(arrow.PrimitiveTypes.Int64)
+func listCodec[T int64 | uint64](item arrow.DataType) codec {
+	t := arrow.ListOfField(arrow.Field{Name: "element", Type: item})
 	encode := func(c cells) arrow.Array {
-		b := array.NewBuilder(memory.DefaultAllocator, t).(*array.ListBuilder)
-		items := b.ValueBuilder().(*array.Int64Builder)
+		offsets := make([]int32, c.n+1)
 		for i := range c.n {
-			b.Append(true)
-			items.AppendValues(*cell[[]int64](c, i), nil)
+			offsets[i+1] = offsets[i] + int32(len(*cell[[]T](c, i)))
 		}
-		return b.NewArray()
+		items := make([]T, 0, offsets[c.n])
+		for i := range c.n {
+			items = append(items, *cell[[]T](c, i)...)
+		}
+		validity, nulls := bitmap(c.n, func(i int) bool { return offsets[i+1] > offsets[i] })
+		buffers := []*memory.Buffer{memory.NewBufferBytes(validity), memory.NewBufferBytes(arrow.GetBytes(offsets))}
+		values := newArray(item, len(items), nil, arrow.GetBytes(items))
+		return array.MakeFromData(array.NewData(t, c.n, buffers, []arrow.ArrayData{values.Data()}, nulls, 0))
 	}
 	decode := func(a arrow.Array, c cells) {
 		list := a.(*array.List)
-		items := list.ListValues().(*array.Int64).Int64Values()
 		for i := range c.n {
-			from, to := list.ValueOffsets(i)
-			*cell[[]int64](c, i) = items[from:to:to]
+			if from, to := list.ValueOffsets(i); from < to {
+				*cell[[]T](c, i) = arrow.GetValues[T](list.ListValues().Data(), 1)[from:to:to]
+			}
 		}
 	}
-	return codec{t, false, encode, decode}
+	return codec{t, true, encode, decode}
 }
 
 func mapCodec() codec {

@@ -4,8 +4,8 @@
 //
 //	Teams table.Null[int64] `col:"teams" unit:"count" doc:"Teams launched."`
 //
-// Embedded structs contribute their columns in place. An empty string is
-// stored as null. All memory belongs to the garbage collector, so a batch
+// Embedded structs contribute their columns in place. An empty string or
+// list is stored as null. All memory belongs to the garbage collector, so a batch
 // stays valid for as long as it is referenced and needs no Release.
 package table
 
@@ -49,6 +49,9 @@ func FromPointer[T comparable](p *T) Null[T] {
 	}
 	return Some(*p)
 }
+
+// Sum adds two counts. It is unknown if either is, or if it does not fit.
+func Sum(a, b Null[uint64]) Null[uint64] { return If(a.Valid && b.Valid && a.V+b.V >= a.V, a.V+b.V) }
 
 // Pair is one entry of a map column.
 type Pair struct{ Key, Value string }

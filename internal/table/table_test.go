@@ -31,7 +31,7 @@ func TestRowsBecomeArrowAndComeBack(t *testing.T) {
 	when := time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
 	rows := []row{
 		{true, Key{"a"}, table.Some[uint64](math.MaxUint64), table.Some(0.0), table.Some(false), when, []int64{1, -2}, []table.Pair{{Key: "k", Value: "v"}}},
-		{When: when, List: []int64{}},
+		{When: when},
 	}
 	batch := example.Batch(rows)
 	for i, want := range []string{"[true false]", `["a" (null)]`, "[18446744073709551615 (null)]", "[0 (null)]", "[false (null)]"} {

@@ -4,7 +4,9 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
+	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,7 +17,7 @@ import (
 const MaxLine = 1 << 20
 
 // bufferSize is larger than what the decoder asks for at a time.
-const bufferSize = 16 << 10
+const bufferSize = 32 << 10
 
 // NewReader decodes r by its byte-order mark, if it has one.
 func NewReader(r io.Reader) io.Reader {
@@ -28,50 +30,94 @@ func Decode(data []byte) ([]byte, error) {
 	return text, err
 }
 
-// Lines reads text line by line, whatever ends the lines.
+// Decimal reads a whole number that is nothing but digits, without making a string of them.
+func Decimal(digits []byte) (uint64, bool) {
+	const alwaysFits = 19
+	if len(digits) > alwaysFits {
+		n, err := strconv.ParseUint(string(digits), 10, 64)
+		return n, err == nil
+	}
+	var n uint64
+	for _, c := range digits {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		n = 10*n + uint64(c)
+	}
+	return n, len(digits) > 0
+}
+
+// Lines reads text line by line, whatever ends the lines. It looks for carriage
+// returns once for each read, which makes it twice as fast as a bufio.Scanner on short lines.
 type Lines struct {
-	scanner    *bufio.Scanner
-	number     int64
-	terminated bool
+	text           io.Reader
+	buffer, unread []byte
+	hasCR          bool
+	err            error
+
+	line              []byte
+	number            int64
+	terminated, ended bool
 }
 
 // NewLines reads text that [NewReader] has decoded.
 func NewLines(text io.Reader) *Lines {
-	l := &Lines{scanner: bufio.NewScanner(text), terminated: true}
-	l.scanner.Buffer(make([]byte, 0, 4096), 2*MaxLine)
-	l.scanner.Split(l.split)
-	return l
+	return &Lines{text: text, buffer: make([]byte, bufferSize), terminated: true}
 }
 
-func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexByte(data, '\n')
-	line = data
-	if end >= 0 {
-		line = data[:end]
+// Next moves to the next line and reports whether there is one.
+func (l *Lines) Next() bool {
+	end, next := l.lineEnd()
+	for next == 0 && l.err == nil && len(l.unread) < MaxLine {
+		l.fill()
+		end, next = l.lineEnd()
 	}
-	advance = end + 1
-	// A carriage return at the end of the data may yet be followed by its line feed.
-	if cr := bytes.IndexByte(line, '\r'); cr >= 0 && (cr+1 < len(data) || atEOF) {
-		if line = line[:cr]; cr+1 != end {
-			advance = cr + 1
-		}
-	}
-	terminated := advance > 0
-	if !terminated {
-		if len(data) == 0 || !atEOF && len(data) < MaxLine {
-			return 0, nil, nil
-		}
-		advance = len(data)
+	if l.ended = len(l.unread) == 0; l.ended {
+		return false
 	}
 	if l.terminated {
 		l.number++
 	}
-	l.terminated = terminated
-	return advance, line, nil
+	if l.terminated = next > 0; !l.terminated {
+		end, next = len(l.unread), len(l.unread)
+	}
+	l.line, l.unread = l.unread[:end], l.unread[next:]
+	return true
 }
 
-// Next moves to the next line and reports whether there is one.
-func (l *Lines) Next() bool { return l.scanner.Scan() }
+// lineEnd returns where the line ends and the next starts, which is 0 if that is not yet known.
+func (l *Lines) lineEnd() (end, next int) {
+	end = bytes.IndexByte(l.unread, '\n')
+	if !l.hasCR {
+		return end, end + 1
+	}
+	line := l.unread
+	if end >= 0 {
+		line = line[:end]
+	}
+	switch cr := bytes.IndexByte(line, '\r'); {
+	// A carriage return at the end of the data may yet be followed by its line feed.
+	case cr < 0 || cr+1 == len(l.unread) && l.err == nil:
+		return end, end + 1
+	case cr+1 == end:
+		return cr, end + 1
+	default:
+		return cr, cr + 1
+	}
+}
+
+func (l *Lines) fill() {
+	if len(l.unread) > len(l.buffer)/2 {
+		l.buffer = make([]byte, 2*len(l.buffer))
+	}
+	kept := copy(l.buffer, l.unread)
+	n, err := io.ReadFull(l.text, l.buffer[kept:])
+	l.unread, l.err = l.buffer[:kept+n], err
+	l.hasCR = bytes.IndexByte(l.unread, '\r') >= 0
+}
+
+// Ended reports whether Next has found no further line.
+func (l *Lines) Ended() bool { return l.ended }
 
 // Bytes returns the line with its blanks trimmed and each run of them made one
 // space. It is valid until the next call to Next.
@@ -84,7 +130,17 @@ func (l *Lines) Bytes() []byte {
 }
 
 // Raw returns the line with only its ends trimmed. It is valid until the next call to Next.
-func (l *Lines) Raw() []byte { return bytes.TrimSpace(l.scanner.Bytes()) }
+func (l *Lines) Raw() []byte {
+	line := l.line
+	// Most of a GTPin dump is indentation.
+	for len(line) > 8 && string(line[:8]) == "        " {
+		line = line[8:]
+	}
+	return bytes.TrimSpace(line)
+}
+
+// Whole returns the line as it is. It is valid until the next call to Next.
+func (l *Lines) Whole() []byte { return l.line }
 
 // Number returns the line's number, from 1.
 func (l *Lines) Number() int64 { return l.number }
@@ -93,4 +149,9 @@ func (l *Lines) Number() int64 { return l.number }
 func (l *Lines) Terminated() bool { return l.terminated }
 
 // Err returns the error that ended reading, if any.
-func (l *Lines) Err() error { return l.scanner.Err() }
+func (l *Lines) Err() error {
+	if errors.Is(l.err, io.EOF) || errors.Is(l.err, io.ErrUnexpectedEOF) {
+		return nil
+	}
+	return l.err
+}

@@ -55,6 +55,7 @@ func readGroup(group parquet.RowGroup, schema *arrow.Schema, emit func(arrow.Rec
 func fill(column array.Builder, leaves []*leafReader, rows int) error {
 	column.Reserve(rows)
 	m, isMap := column.(*array.MapBuilder)
+	list, isList := column.(*array.ListBuilder)
 	switch {
 	case len(leaves) == 0:
 		column.AppendNulls(rows)
@@ -74,6 +75,15 @@ func fill(column array.Builder, leaves []*leafReader, rows int) error {
 					appendValue(m.ItemBuilder(), value)
 				}
 			}))
+	case isList && len(leaves) == 1:
+		return leaves[0].read(rows, func(item parquet.Value) {
+			if item.RepetitionLevel() == 0 {
+				list.Append(!item.IsNull())
+			}
+			if !item.IsNull() {
+				appendValue(list.ValueBuilder(), item)
+			}
+		})
 	case isMap || len(leaves) > 1:
 		return errors.New("it has another type than declared")
 	}

@@ -15,8 +15,8 @@ import (
 	"kernlens/internal/textfile"
 )
 
-// Signature occurs in every file that holds a report.
-const Signature = "==="
+// Signature occurs in both spellings of the heading.
+const Signature = "eport"
 
 // The second spelling of each line is that of builds from before LLVM 23 was released.
 const (

@@ -22,6 +22,9 @@ func (c *Counter) Add(record arrow.Record) {
 	for _, row := range schema.Divergences.Match(record).Rows() {
 		c.addVerdict(row.Verdict, row.KnownFailure)
 	}
+	for _, row := range schema.Efficiencies.Match(record).Rows() {
+		c.addGate(row.Verdict, row.KnownFailure)
+	}
 	for _, row := range schema.Inputs.Match(record).Rows() {
 		switch row.Status {
 		case schema.Read:
@@ -56,6 +59,26 @@ func (c *Counter) addVerdict(verdict schema.Verdict, knownFailure bool) {
 		c.incomplete = c.incomplete || !knownFailure
 	case schema.NotReplayed:
 		s.NotReplayed++
+	}
+	if knownFailure && verdict.Fails() {
+		s.KnownFailures++
+	}
+}
+
+func (c *Counter) addGate(verdict schema.Gate, knownFailure bool) {
+	s := &c.summary
+	s.CountedKernels++
+	switch verdict {
+	case schema.MeetsMinimum:
+		s.MeetsMinimum++
+	case schema.Unproven:
+		s.Unproven++
+	case schema.BelowMinimum:
+		s.BelowMinimum++
+		c.checkFailed = c.checkFailed || !knownFailure
+	case schema.NotMeasured:
+		s.NotMeasured++
+		c.incomplete = c.incomplete || !knownFailure
 	}
 	if knownFailure && verdict.Fails() {
 		s.KnownFailures++

@@ -86,6 +86,15 @@ func appendValue(to []byte, column arrow.Array, row int) []byte {
 		return appendFloat(to, a.Value(row))
 	case *array.Timestamp:
 		return appendText(to, a.Value(row).ToTime(arrow.Microsecond).Format(time.RFC3339Nano))
+	case *array.Uint64:
+		return strconv.AppendUint(to, a.Value(row), 10)
+	case *array.List:
+		to = append(to, '[')
+		start, end := a.ValueOffsets(row)
+		for i := int(start); i < int(end); i++ {
+			to = appendValue(appendComma(to, i-int(start)), a.ListValues(), i)
+		}
+		return append(to, ']')
 	case *array.Map:
 		to = append(to, '{')
 		start, end := a.ValueOffsets(row)

@@ -81,24 +81,25 @@ func (w *Writer) Close() error {
 	return w.file.Close()
 }
 
-var valueBuffers = sync.Pool{New: func() any { return new([chunkRows]parquet.Value) }}
+var valueBuffers = sync.Pool{New: func() any { return new([]parquet.Value) }}
 
 func (w *Writer) encodePending() error {
 	if w.pendingRows == 0 {
 		return nil
 	}
-	buffer := valueBuffers.Get().(*[chunkRows]parquet.Value)
+	buffer := valueBuffers.Get().(*[]parquet.Value)
 	defer valueBuffers.Put(buffer)
 	leaves, leaf := w.file.ColumnWriters(), 0
 	for column, field := range w.pending[0].record.Schema().Fields() {
 		for part := range leafCount(field.Type) {
-			values := buffer[:0]
+			values := (*buffer)[:0]
 			for _, s := range w.pending {
 				values = stretch{s.record.Column(column), s.from, s.to, leaf, field.Nullable}.append(values, part)
 			}
 			if _, err := leaves[leaf].WriteRowValues(values); err != nil {
 				return err
 			}
+			*buffer = values
 			leaf++
 		}
 	}

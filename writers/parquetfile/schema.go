@@ -40,9 +40,10 @@ func parquetSchema(schema *arrow.Schema) (*parquet.Schema, error) {
 
 func nodeFor(t arrow.DataType) (parquet.Node, error) {
 	switch id := t.ID(); {
+	case id == arrow.UINT64:
+		return packed(parquet.Uint(64)), nil
 	case id == arrow.INT64:
-		// Indices, offsets and counts change little from row to row.
-		return parquet.Encoded(parquet.Int(64), &parquet.DeltaBinaryPacked), nil
+		return packed(parquet.Int(64)), nil
 	case arrow.IsSignedInteger(id):
 		return parquet.Int(t.(arrow.FixedWidthDataType).BitWidth()), nil
 	case arrow.IsUnsignedInteger(id):
@@ -59,10 +60,18 @@ func nodeFor(t arrow.DataType) (parquet.Node, error) {
 		return parquet.Encoded(parquet.String(), &parquet.DeltaByteArray), nil
 	case id == arrow.TIMESTAMP:
 		return parquet.Timestamp(parquet.Microsecond), nil
+	case id == arrow.LIST:
+		item, err := nodeFor(t.(*arrow.ListType).Elem())
+		return parquet.List(item), err
 	case id == arrow.MAP:
 		return parquet.Map(parquet.String(), parquet.Optional(parquet.String())), nil
 	}
 	return nil, fmt.Errorf("no Parquet type for %s", t)
+}
+
+// packed stores differences in as few bits as they need, which leaves nothing to compress.
+func packed(node parquet.Node) parquet.Node {
+	return parquet.Compressed(parquet.Encoded(node, &parquet.DeltaBinaryPacked), &parquet.Uncompressed)
 }
 
 // arrowSchemaKey is where pandas, Polars and Arrow look for the columns' descriptions and units.

@@ -17,14 +17,19 @@ func (r *Report) writeVerdict(p *page) {
 	p.blank()
 	run := []string{"Run " + r.run.Run}
 	if s.Kernels > 0 {
-		run[0] += ": " + counted(s.Kernels, "kernel")
+		run = append(run, counted(s.Kernels, "recorded kernel"))
+	}
+	if s.CountedKernels > 0 {
+		run = append(run, counted(s.CountedKernels, "kernel")+" in counter dumps")
 	}
 	for _, label := range r.run.Labels {
 		run = append(run, label.Key+"="+label.Value)
 	}
 	p.paragraph(0, strings.Join(run, ", "))
-	p.paragraph(2, fmt.Sprintf("Verdicts: %s diverged, %s not_comparable, %s within_tolerance, %s identical, %s not_replayed",
-		number(s.Diverged), number(s.NotComparable), number(s.WithinTolerance), number(s.Identical), number(s.NotReplayed)))
+	if r.total > 0 {
+		p.paragraph(2, fmt.Sprintf("Verdicts: %s diverged, %s not_comparable, %s within_tolerance, %s identical, %s not_replayed",
+			number(s.Diverged), number(s.NotComparable), number(s.WithinTolerance), number(s.Identical), number(s.NotReplayed)))
+	}
 	p.paragraph(2, fmt.Sprintf("Files: %s read, %s skipped, %s failed", number(s.FilesRead), number(s.FilesSkipped), number(s.FilesFailed)))
 	for _, caveat := range []struct {
 		n    int
@@ -50,35 +55,48 @@ func (r *Report) writeVerdict(p *page) {
 
 func (r *Report) headline() string {
 	s := r.run.Summary
-	passed := s.Identical + s.WithinTolerance
-	of := " of " + counted(r.total, "comparison")
-	var word string
+	if r.total > 0 && s.NotReplayed == int64(r.total) && s.ExitCode == schema.ExitFine && s.CountedKernels == 0 {
+		return "NOTHING COMPARED: " + counted(s.NotReplayed, "kernel") + " recorded and not replayed"
+	}
 	var parts []string
 	add := func(n int64, text string) {
 		if n > 0 {
 			parts = append(parts, text)
 		}
 	}
-	switch {
-	case s.ExitCode == schema.ExitCheckFailed:
-		word, parts = "FAIL", []string{number(s.Diverged) + of + " diverged"}
-	case s.ExitCode == schema.ExitIncomplete:
-		word, parts = "INCOMPLETE", []string{number(passed) + of + " matched"}
-	case s.NotReplayed == int64(r.total):
-		return "NOTHING COMPARED: " + counted(s.NotReplayed, "kernel") + " recorded and not replayed"
-	case s.KnownFailures > 0:
-		word, parts = "NO NEW FAILURE", []string{number(passed) + of + " matched"}
-	case s.NotReplayed > 0:
-		word, parts = "PARTLY VERIFIED", []string{number(passed) + of + " matched"}
-	default:
-		word, parts = "PASS", []string{number(passed) + of + " matched"}
+	passed, of := s.Identical+s.WithinTolerance, " of "+counted(r.total, "comparison")
+	add(s.Diverged, number(s.Diverged)+of+" diverged")
+	add(s.BelowMinimum, counted(s.BelowMinimum, "kernel")+" below the minimum efficiency")
+	if s.ExitCode != schema.ExitCheckFailed {
+		add(int64(r.total), number(passed)+of+" matched")
 		add(s.WithinTolerance, number(s.WithinTolerance)+" within tolerance")
+		add(s.MeetsMinimum, counted(s.MeetsMinimum, "kernel")+" at or above the minimum efficiency")
 	}
 	add(s.NotComparable, number(s.NotComparable)+" not comparable")
 	add(s.NotReplayed, number(s.NotReplayed)+" not replayed")
+	add(s.NotMeasured+s.Unproven, counted(s.NotMeasured+s.Unproven, "kernel")+" not shown to meet the minimum efficiency")
+	if len(parts) == 0 {
+		parts = append(parts, counted(s.CountedKernels, "kernel")+" in counter dumps")
+	}
 	add(s.KnownFailures, counted(s.KnownFailures, "known failure"))
 	add(s.FilesFailed, counted(s.FilesFailed, "file")+" failed")
-	return word + ": " + strings.Join(parts, ", ")
+	return headlineWord(s) + ": " + strings.Join(parts, ", ")
+}
+
+func headlineWord(s schema.Summary) string {
+	switch {
+	case s.ExitCode == schema.ExitCheckFailed:
+		return "FAIL"
+	case s.ExitCode == schema.ExitIncomplete:
+		return "INCOMPLETE"
+	case s.KnownFailures > 0:
+		return "NO NEW FAILURE"
+	case s.Identical+s.WithinTolerance+s.MeetsMinimum == 0:
+		return "MEASURED"
+	case s.NotReplayed+s.Unproven > 0:
+		return "PARTLY VERIFIED"
+	}
+	return "PASS"
 }
 
 func (e *entry) name() string { return cmp.Or(e.KernelKey, path.Base(e.Source)) }

@@ -52,12 +52,12 @@ func (p *page) paragraph(indent int, text string) {
 	text = Printable(text)
 	for hanging := indent + 2; ; indent = hanging {
 		fits := columns.Truncate(text, pageWidth-indent, "")
-		switch space, slash := strings.LastIndexByte(fits, ' '), strings.LastIndexByte(fits, '/'); {
+		switch space, joint := strings.LastIndexByte(fits, ' '), strings.LastIndexAny(fits, "/,"); {
 		case fits == text || text[len(fits)] == ' ':
 		case space > len(fits)/3:
 			fits = fits[:space]
-		case slash > 0:
-			fits = fits[:slash+1]
+		case joint > 0:
+			fits = fits[:joint+1]
 		}
 		p.line(indent, fits)
 		if text = strings.TrimLeft(text[len(fits):], " "); text == "" {

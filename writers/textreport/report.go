@@ -19,7 +19,8 @@ type limits struct {
 	listed      int // comparisons; past it, only those that need attention
 	detailed    int // comparisons of each verdict
 	buffers     int // differing buffers of each verdict in a comparison
-	elements    int // worst elements of a buffer
+	elements    int // worst elements of a buffer, or hot spots of a kernel
+	counted     int // kernels of counter dumps
 	diagnostics int // of each severity
 }
 
@@ -27,6 +28,7 @@ type limits struct {
 type Report struct {
 	limits limits
 	run    schema.Run
+	lanes  laneSection
 
 	entries  []*entry
 	bySource map[string][]*entry
@@ -63,12 +65,13 @@ type buffer struct {
 
 // New returns an empty report; a complete one leaves nothing out.
 func New(complete bool) *Report {
-	l := limits{listed: 100, detailed: 10, buffers: 5, elements: 5, diagnostics: 20}
+	l := limits{listed: 100, detailed: 10, buffers: 5, elements: 5, counted: 20, diagnostics: 20}
 	if complete {
-		l = limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
+		l = limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
 	}
 	return &Report{
-		limits: l, bySource: map[string][]*entry{}, seen: map[class]int{},
+		limits: l, lanes: laneSection{limits: l, byID: map[schema.CountedKernel]*countedKernel{}},
+		bySource: map[string][]*entry{}, seen: map[class]int{},
 		diagnostics: map[schema.Severity][]schema.Diagnostic{},
 	}
 }
@@ -77,7 +80,7 @@ func New(complete bool) *Report {
 func Tables() []string {
 	return []string{
 		schema.Divergences.Name, schema.Launches.Name, schema.Buffers.Name, schema.WorstElements.Name,
-		schema.Diagnostics.Name, schema.Runs.Name,
+		schema.Efficiencies.Name, schema.HotSpots.Name, schema.Diagnostics.Name, schema.Runs.Name,
 	}
 }
 
@@ -104,6 +107,7 @@ func (r *Report) Add(record arrow.Record) {
 			r.addElement(element)
 		}
 	}
+	r.lanes.add(record)
 	for _, d := range schema.Diagnostics.Match(record).Rows() {
 		if len(r.diagnostics[d.Severity]) < r.limits.diagnostics {
 			r.diagnostics[d.Severity] = append(r.diagnostics[d.Severity], d)
@@ -192,6 +196,7 @@ func (r *Report) Write(w io.Writer) error {
 	r.writeVerdict(&p)
 	r.writeKernels(&p)
 	r.writeDetails(&p)
+	r.lanes.write(&p, r.run.CountedKernels)
 	r.writeProblems(&p)
 	_, err := w.Write(p.Bytes())
 	return err

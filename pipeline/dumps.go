@@ -1,0 +1,39 @@
+package pipeline
+
+import (
+	"errors"
+
+	"kernlens/internal/ordered"
+	"kernlens/internal/schema"
+	"kernlens/internal/textfile"
+	"kernlens/transforms/efficiency"
+)
+
+// dumpReader is the Read function of each vendor's package.
+type dumpReader func(*textfile.Lines, func(schema.Counts) error) (schema.Dump, error)
+
+// counterDump parses and computes on one worker while another, if it is free, writes.
+func counterDump(read dumpReader) func(*textFile, *textfile.Lines) (string, error) {
+	return func(f *textFile, lines *textfile.Lines) (string, error) {
+		var dump schema.Dump
+		rows := efficiency.NewDump(f.folder.folder.place, f.name, f.run.analyzer.Rules)
+		err := ordered.Pipe(f.run.pool, func(emit func(batches) error) (err error) {
+			dump, err = read(lines, func(counts schema.Counts) error { return emit(rows.Add(counts)) })
+			return err
+		}, f.emit)
+		if dump.Format == "" {
+			return "", err
+		}
+		f.run.sawDump.Store(true)
+		for _, fault := range dump.Faults {
+			f.fail(fault)
+		}
+		for _, doubt := range dump.Doubts {
+			f.warn(doubt)
+		}
+		for _, note := range rows.Notes() {
+			f.warn(errors.New(note))
+		}
+		return string(dump.Format), err
+	}
+}

@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kernlens/internal/diag"
+	"kernlens/internal/schema"
+	"kernlens/internal/textfile"
+	"kernlens/readers/infolog"
+	"kernlens/readers/recordreport"
+	"kernlens/readers/replaylog"
+	"kernlens/transforms/mappings"
+)
+
+func nameIf(found bool, name string) string {
+	if found {
+		return name
+	}
+	return ""
+}
+
+func readRecordReport(f *textFile, lines *textfile.Lines) (string, error) {
+	batch, found, err := recordreport.Read(f.name, lines)
+	f.fail(err)
+	entries := slices.DeleteFunc(batch.Rows(), func(e schema.ReportEntry) bool {
+		subfolder := f.folder.subfolderWith(e)
+		if subfolder != "" {
+			f.warn(diag.AtLine(e.Start, fmt.Sprintf("this record report is about %s/, and is used only if it lies there", subfolder)))
+		}
+		return subfolder != ""
+	})
+	f.reportEntries = append(f.reportEntries, schema.ReportEntries.Batch(entries))
+	return nameIf(found, schema.RecordReportFormat), nil
+}
+
+// subfolderWith finds the descriptor of a report that was printed to a log above the recording's folder.
+func (in *reading) subfolderWith(e schema.ReportEntry) string {
+	if in.has(e.Descriptor) {
+		return ""
+	}
+	elements := strings.Split(filepath.ToSlash(filepath.Clean(e.Directory)), "/")
+	for i := range elements {
+		if subfolder := strings.Join(elements[i:], "/"); filepath.IsLocal(subfolder) {
+			if _, err := os.Lstat(filepath.Join(in.folder.path, subfolder, e.Descriptor)); err == nil {
+				return subfolder
+			}
+		}
+	}
+	return ""
+}
+
+func (in *reading) has(descriptor string) bool {
+	return in.row(descriptor).Format == string(schema.DescriptorFile)
+}
+
+func readInfoLog(f *textFile, lines *textfile.Lines) (string, error) {
+	log := mappings.NewLog(f.name, f.folder.kernels)
+	found, err := infolog.Read(lines, log.Add)
+	if f.fail(err); found {
+		f.logs = append(f.logs, log)
+	}
+	return nameIf(found, "info-log"), nil
+}
+
+func readReplayLog(f *textFile, lines *textfile.Lines) (string, error) {
+	log, err := replaylog.Read(f.name, lines, f.folder.has)
+	f.fail(err)
+	f.replayRuns = append(f.replayRuns, log.Runs)
+	return nameIf(log.Found, "replay-log"), nil
+}

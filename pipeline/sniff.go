@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	sniffBytes = 32 << 10
+	// headBytes is the start of a file, which shows whether it is text and may hold a header that someone retyped.
+	headBytes = 512
+)
+
+var sniffBuffers = sync.Pool{New: func() any { return new([sniffBytes]byte) }}
+
+// sniff yields the index of each format in the registry as one of its
+// signatures turns up. That may be anywhere, after whatever the program printed.
+func sniff(text io.Reader) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		const overlap = 64
+		buffer := sniffBuffers.Get().(*[sniffBytes]byte)
+		defer sniffBuffers.Put(buffer)
+		seen := make([]bool, len(textFormats))
+		for kept := 0; ; kept = copy(buffer[:], buffer[sniffBytes-overlap:]) {
+			n, err := io.ReadFull(text, buffer[kept:])
+			chunk, lowerHead := buffer[:kept+n], ""
+			if kept == 0 {
+				if isBinary(chunk[:min(n, headBytes)]) {
+					return
+				}
+				lowerHead = strings.ToLower(string(chunk[:min(n, 8*headBytes)]))
+			}
+			occurs := func(s string) bool {
+				return bytes.Contains(chunk, []byte(s)) || strings.Contains(lowerHead, strings.ToLower(s))
+			}
+			for i, format := range textFormats {
+				if !seen[i] && slices.ContainsFunc(format.signatures, occurs) {
+					if seen[i] = true; !yield(i, nil) {
+						return
+					}
+				}
+			}
+			if err != nil {
+				if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+					yield(0, err)
+				}
+				return
+			}
+		}
+	}
+}
+
+// isBinary tolerates the stray NUL that a log picks up; of 512 random bytes, forty are control codes.
+func isBinary(head []byte) bool {
+	controls := 0
+	for _, b := range head {
+		if b < '\a' || b > '\r' && b < '\x1b' {
+			controls++
+		}
+	}
+	return controls > 8
+}
