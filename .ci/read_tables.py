@@ -23,6 +23,7 @@ TYPES = {
     "uint64": ("UBIGINT", pa.uint64(), pl.UInt64),
     "float64": ("DOUBLE", pa.float64(), pl.Float64),
     "bool": ("BOOLEAN", pa.bool_(), pl.Boolean),
+    "list": ("UBIGINT[]", pa.list_(pa.field("element", pa.uint64(), nullable=False)), pl.List(pl.UInt64)),
     "timestamp": ("TIMESTAMP WITH TIME ZONE", pa.timestamp("us", "UTC"), pl.Datetime("us", "UTC")),
     "map": ("MAP(VARCHAR, VARCHAR)", pa.map_(pa.string(), pa.string()), None),  # Polars has changed its mind about maps
 }
@@ -69,6 +70,15 @@ def check_samples():
             assert bases[f"{expected.parent.name}/{kernel['stem']}.json"] == kernel["base_address"]
 
 
+def check_counter_dumps():
+    result, public = SCRATCH / "dumps", pathlib.Path("../shared/captures/channels")
+    if not public.is_dir():
+        print(f"SKIPPED the public counter dumps, which are not at {public}")
+    kernlens("analyze", "pipeline/demo/campaign/gemm", *(p for p in public.glob("*") if "cut" not in p.name), "-o", result)
+    check_tables(result)
+    assert duckdb.sql(f"SELECT bool_and(list_sum(channel_counts) = channels) FROM '{result}/channel_blocks.parquet'").fetchall() == [(True,)]
+
+
 def check_against_numpy(name, dtype, rtol):
     rng = np.random.default_rng(len(name))
     count, is_float = 100_003, rtol is not None
@@ -104,6 +114,7 @@ def check_against_numpy(name, dtype, rtol):
 
 
 check_samples()
+check_counter_dumps()
 for bits in 8, 16, 32, 64:
     check_against_numpy(f"i{bits}", f"int{bits}", None)
     check_against_numpy(f"u{bits}", f"uint{bits}", None)

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 
 	"kernlens/internal/ordered"
@@ -16,7 +17,8 @@ type dumpReader func(*textfile.Lines, func(schema.Counts) error) (schema.Dump, e
 func counterDump(read dumpReader) func(*textFile, *textfile.Lines) (string, error) {
 	return func(f *textFile, lines *textfile.Lines) (string, error) {
 		var dump schema.Dump
-		rows := efficiency.NewDump(f.folder.folder.place, f.name, f.run.analyzer.Rules)
+		rows := cmp.Or(f.dump, efficiency.NewDump(f.folder.folder.place, f.name, f.run.analyzer.Rules))
+		f.dump = rows
 		err := ordered.Pipe(f.run.pool, func(emit func(batches) error) (err error) {
 			dump, err = read(lines, func(counts schema.Counts) error { return emit(rows.Add(counts)) })
 			return err
@@ -31,7 +33,7 @@ func counterDump(read dumpReader) func(*textFile, *textfile.Lines) (string, erro
 		for _, doubt := range dump.Doubts {
 			f.warn(doubt)
 		}
-		for _, note := range rows.Notes() {
+		for _, note := range rows.End() {
 			f.warn(errors.New(note))
 		}
 		return string(dump.Format), err

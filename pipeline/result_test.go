@@ -62,7 +62,7 @@ func storedReport(t *testing.T, folder string, complete bool) string {
 }
 
 func TestResultsDoNotDependOnJobs(t *testing.T) {
-	paths := []string{campaign(t, 1500), samples}
+	paths := []string{campaign(t, 1500), samples, "demo/campaign/gemm", dumpFile(t, longDump)}
 	var first capture
 	for _, jobs := range []int{1, 8, 64} {
 		result := capture{t, filepath.Join(t.TempDir(), "result")}

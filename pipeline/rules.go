@@ -34,7 +34,7 @@ func compileRules(s configs.Settings) rules.Set {
 // unusedRules warns of each rule that matched nothing, which is usually a typing mistake or a moved line.
 func (r *run) unusedRules() (warnings []string) {
 	if r.options.Settings.MinEfficiency != nil && r.counter.Summary().CountedKernels == 0 {
-		warnings = append(warnings, "min_efficiency is set, and there is no counter dump to hold to it")
+		warnings = append(warnings, "min_efficiency is set, and no counter dump has a kernel to hold to it")
 	}
 	written := r.options.Settings.Rules
 	for i, compiled := range r.analyzer.Rules[len(r.analyzer.Rules)-len(written):] {

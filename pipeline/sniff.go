@@ -25,34 +25,36 @@ func sniff(text io.Reader) iter.Seq2[int, error] {
 		const overlap = 64
 		buffer := sniffBuffers.Get().(*[sniffBytes]byte)
 		defer sniffBuffers.Put(buffer)
-		seen := make([]bool, len(textFormats))
-		for kept := 0; ; kept = copy(buffer[:], buffer[sniffBytes-overlap:]) {
-			n, err := io.ReadFull(text, buffer[kept:])
-			chunk, lowerHead := buffer[:kept+n], ""
-			if kept == 0 {
-				if isBinary(chunk[:min(n, headBytes)]) {
-					return
-				}
-				lowerHead = strings.ToLower(string(chunk[:min(n, 8*headBytes)]))
-			}
-			occurs := func(s string) bool {
-				return bytes.Contains(chunk, []byte(s)) || strings.Contains(lowerHead, strings.ToLower(s))
-			}
+		n, err := io.ReadFull(text, buffer[:])
+		if isBinary(buffer[:min(n, headBytes)]) {
+			return
+		}
+		seen, lowerHead := make([]bool, len(textFormats)), strings.ToLower(string(buffer[:min(n, 8*headBytes)]))
+		for {
 			for i, format := range textFormats {
-				if !seen[i] && slices.ContainsFunc(format.signatures, occurs) {
+				if !seen[i] && format.occursIn(buffer[:n], lowerHead) {
 					if seen[i] = true; !yield(i, nil) {
 						return
 					}
 				}
 			}
 			if err != nil {
-				if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-					yield(0, err)
-				}
-				return
+				break
 			}
+			copy(buffer[:], buffer[sniffBytes-overlap:])
+			n, err = io.ReadFull(text, buffer[overlap:])
+			n, lowerHead = n+overlap, ""
+		}
+		if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			yield(0, err)
 		}
 	}
+}
+
+func (f textFormat) occursIn(chunk []byte, lowerHead string) bool {
+	return slices.ContainsFunc(f.signatures, func(s string) bool {
+		return bytes.Contains(chunk, []byte(s)) || lowerHead != "" && strings.Contains(lowerHead, strings.ToLower(s))
+	})
 }
 
 // isBinary tolerates the stray NUL that a log picks up; of 512 random bytes, forty are control codes.

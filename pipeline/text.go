@@ -13,6 +13,7 @@ import (
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 	"kernlens/internal/textfile"
+	"kernlens/transforms/efficiency"
 	"kernlens/transforms/mappings"
 )
 
@@ -24,6 +25,7 @@ type textFile struct {
 	// emit passes on the rows of a format that stands alone.
 	emit func(batches) error
 
+	dump          *efficiency.Dump
 	formats       []string
 	findings      []schema.Finding
 	reportEntries []table.Batch[schema.ReportEntry]
@@ -38,6 +40,10 @@ func (f *textFile) fail(err error) {
 }
 
 func (f *textFile) warn(err error) { f.findings = append(f.findings, diag.Warning(f.name, err)) }
+
+// mixedDumpBytes is the size past which a dump with no recording beside it is
+// taken to be all that its file holds. Searching on would double its time.
+const mixedDumpBytes = 64 << 20
 
 // textResult is either rows from a file or, once it has been read, the file.
 type textResult struct {
@@ -115,8 +121,7 @@ func (f *textFile) read(ctx context.Context) error {
 		if f.formats[i], err = textFormats[i].read(f, textfile.NewLines(text())); err != nil {
 			return err
 		}
-		// With no recording beside it, the rest of a large dump need not be searched for logs.
-		if f.formats[i] != "" && textFormats[i].standsAlone && len(f.folder.kernels) == 0 {
+		if f.formats[i] != "" && textFormats[i].standsAlone && len(f.folder.kernels) == 0 && file.Size > mixedDumpBytes {
 			break
 		}
 	}

@@ -24,3 +24,16 @@ func TestKey(t *testing.T) {
 		}
 	}
 }
+
+func TestProfiledKey(t *testing.T) {
+	for written, want := range map[string]string{
+		"my___kernel___CS_asm7a97_simd32_7a97_0":              "my___kernel",
+		"void f<short, 8u>(short, void (*)(int)) [clone .kd]": "f<short, 8u>",
+		"__omp_offloading_fe00_9c473d_main_l14.kd":            "main:14",
+		"_Z4gemmPfi (.kd)":                                    "gemm",
+	} {
+		if got := kernelname.ProfiledKey(written); got != want {
+			t.Errorf("%s gives %q, want %q", written, got, want)
+		}
+	}
+}

@@ -104,3 +104,25 @@ func TestFailureAndCancellationStopTheRest(t *testing.T) {
 		}
 	}
 }
+
+func TestPipeKeepsOrderAndStopsItsProducer(t *testing.T) {
+	enough := errors.New("enough")
+	for _, workers := range []int{1, 2} {
+		next := 0
+		err := ordered.Pipe(ordered.NewPool(workers), func(emit func(int) error) error {
+			for i := 0; ; i++ {
+				if err := emit(i); err != nil {
+					return err
+				}
+			}
+		}, func(got int) error {
+			if next++; got != next-1 || got == 100 {
+				return enough
+			}
+			return nil
+		})
+		if !errors.Is(err, enough) || next != 101 {
+			t.Errorf("%d workers: error %v after %d items", workers, err, next)
+		}
+	}
+}

@@ -50,6 +50,8 @@ type ReadKernel struct {
 	DumpKernel
 	Runs     table.Null[int64] `col:"runs" doc:"Launches, for a dump that has no row for each."`
 	Complete bool              `col:"complete" doc:"Its rows are whole and their sums agree."`
+	MayBeCut bool              `col:"may_be_cut" doc:"Its listing has no instruction that ends a thread."`
+	MayWrap  bool              `col:"may_wrap" doc:"A count is large enough to suggest that 32 bits overflowed."`
 }
 
 // ReadKernels ends kernels.

@@ -23,7 +23,7 @@ type Lanes struct {
 
 	IdleSlots   table.Null[float64] `col:"idle_slots" doc:"SIMD width times issues, less the lanes that did work; as precise as the ratios."`
 	MaskedSlots table.Null[float64] `col:"masked_slots" doc:"The idle slots that an instruction offered and a mask turned off."`
-	NarrowSlots table.Null[float64] `col:"narrow_slots" doc:"The other idle slots, lost to instructions narrower than the SIMD width."`
+	NarrowSlots table.Null[float64] `col:"narrow_slots" doc:"The other idle slots, lost to instructions narrower than the SIMD width. GTPin: an estimate."`
 }
 
 // Gate is the outcome of holding a kernel to a minimum efficiency.

@@ -103,13 +103,22 @@ func (r *Row) Cell(column int) []byte {
 	if column < 0 || column >= r.Cells {
 		return nil
 	}
-	cell := trim(r.line[len(r.Before(column)):r.end(column)])
-	if len(cell) >= 2 && cell[0] == '"' && cell[len(cell)-1] == '"' {
+	return Unquote(r.line[len(r.Before(column)):r.end(column)])
+}
+
+// Unquote returns the text of a cell.
+func Unquote(cell []byte) []byte {
+	if cell = trim(cell); len(cell) >= 2 && cell[0] == '"' && cell[len(cell)-1] == '"' {
 		if cell = trim(cell[1 : len(cell)-1]); bytes.IndexByte(cell, '"') >= 0 {
 			return bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
 		}
 	}
 	return cell
+}
+
+// Ends reports whether the line stops in this cell with no closing quote. Without a line end after it, the cell may be cut.
+func (r *Row) Ends(column int) bool {
+	return column == r.Cells-1 && !bytes.HasSuffix(trim(r.line), []byte(`"`))
 }
 
 // Filled counts the cells up to the last that is not empty.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"strconv"
+	"strings"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/kernelname"
@@ -59,19 +59,19 @@ type kernel struct {
 	schema.ReadKernel
 	firstBlock int
 	total      uint64
-	mayWrap    bool
 }
 
 // Read passes a dump's kernels to emit, each with its blocks. It fails only if emit does.
 func Read(lines *textfile.Lines, emit func(schema.Counts) error) (schema.Dump, error) {
 	p := parser{lines: lines, emit: emit}
 	for lines.Next() {
-		line := lines.Raw()
-		if len(line) >= len(channelStart) && string(line[:len(channelStart)]) == channelStart && p.inFile {
+		switch line := lines.Raw(); {
+		case len(line) == 0:
+		case len(line) >= len(channelStart) && string(line[:len(channelStart)]) == channelStart && p.Format != "":
 			p.channelRow(line[len(channelStart):])
-		} else if p.kernel != nil && len(line) > 0 && line[0] >= '0' && line[0] <= '9' {
+		case p.kernel != nil && line[0] >= '0' && line[0] <= '9':
 			p.blockRow(line)
-		} else if len(line) > 0 {
+		default:
 			p.otherLine(lines.Bytes())
 		}
 		if p.kernel == nil && len(p.blocks)+len(p.kernels) >= batchBlocks {
@@ -115,6 +115,8 @@ func (p *parser) otherLine(line []byte) {
 		p.cut()
 		p.Format = cmp.Or(p.Format, schema.GTPinPlain)
 		p.inFile, p.sawKernelCount, p.fileKernels, p.fileTotal = true, false, 0, 0
+	case !p.inFile && p.Format != "" && !p.lines.Terminated() && strings.HasPrefix(title, string(line)):
+		p.fault(p.lines.Number(), "a further dump is cut in its title")
 	case !p.inFile || line[0] == '=':
 	case p.awaitsName:
 		p.startKernel(string(line))
@@ -207,7 +209,8 @@ func (p *parser) blockRow(line []byte) {
 		return
 	}
 	p.endBlock()
-	if numbers[1] > numbers[2] || max(numbers[0], numbers[2]) > math.MaxUint32 {
+	repeats := len(p.blocks) > p.kernel.firstBlock && numbers[0] <= uint64(p.blocks[len(p.blocks)-1].Block)
+	if repeats || numbers[1] > numbers[2] || max(numbers[0], numbers[2]) > math.MaxUint32 {
 		p.fault(p.lines.Number(), "this block's ids are out of order or out of range")
 		return
 	}
@@ -239,11 +242,7 @@ func (p *parser) channelRow(rest []byte) {
 		p.Format, p.block.ChannelCounts = schema.GTPinChannels, p.newCounts()
 	}
 	p.block.ChannelCounts[channel], p.nextChannel = n, channel+1
-	if n >= wrapSuspect && !p.kernel.mayWrap {
-		p.kernel.mayWrap = true
-		p.Doubt(diag.AtLine(p.lines.Number(), "a count of "+strconv.FormatUint(n, 10)+" suggests that GTPin's 32-bit counters may wrap, "+
-			"which no sum shows and which voids this kernel's bounds; profile a smaller input to be sure"))
-	}
+	p.kernel.MayWrap = p.kernel.MayWrap || n >= wrapSuspect
 }
 
 func (p *parser) newCounts() []uint64 {

@@ -44,6 +44,7 @@ type kernel struct {
 	block table.Null[int64]
 	// Each tile repeats the listing; next is the place in the present one.
 	tiles, listings, next int
+	unterminated          bool // its last row has no line end
 }
 
 // Read passes a dump's kernels to emit, each with its instructions. It fails only if emit does.
@@ -81,7 +82,8 @@ func number(digits []byte) int64 {
 
 func (p *parser) line(line []byte) {
 	k := p.kernel
-	if k != nil && len(line) > 0 && line[0] == '[' && p.row(line) {
+	// A program's last output may have had no line end.
+	if end := bytes.IndexByte(line, ']'); k != nil && end > 0 && p.rowEndingAt(line, end) {
 		return
 	}
 	if bytes.Contains(line, []byte("[ Instruction count")) {
@@ -102,6 +104,14 @@ func (p *parser) line(line []byte) {
 	} else if k != nil && (rowStart.Match(line) || !p.lines.Terminated() && (bytes.HasPrefix(line, []byte("=== ")) || string(line) == "[")) {
 		p.fault(p.lines.Number(), "this line is cut or malformed")
 	}
+}
+
+func (p *parser) rowEndingAt(line []byte, end int) bool {
+	if later := bytes.Index(line, []byte("] 0x")); later > end {
+		end = later
+	}
+	start := bytes.LastIndexByte(line[:end], '[')
+	return start >= 0 && p.row(line[start:])
 }
 
 // row reads "[ count| lanes] 0xoffset : disassembly", and reports whether the line is one.
@@ -156,7 +166,7 @@ func (p *parser) add(row schema.ReadInstruction) {
 	default:
 		p.fault(p.lines.Number(), "this tile's listing differs from the first")
 	}
-	k.next++
+	k.next, k.unterminated = k.next+1, !p.lines.Terminated()
 }
 
 func (p *parser) checkListingEnded() {
@@ -184,9 +194,10 @@ func (p *parser) endKernel() {
 		sized, ends = sized && row.ExecutionSize.Valid, ends || strings.Contains(row.Instruction, "EOT")
 		k.Width.V = max(k.Width.V, row.ExecutionSize.V)
 	}
-	if k.Width = table.If(sized && len(k.rows) > 0, k.Width.V); k.Width.Valid && !ends {
-		p.Doubt(diag.AtLine(k.line, "this kernel's listing has no end of thread (EOT), so it may be cut"))
+	if k.Width = table.If(sized && len(k.rows) > 0, k.Width.V); k.unterminated && !ends {
+		p.fault(p.lines.Number(), "the dump is cut in this row")
 	}
+	k.MayBeCut = k.Width.Valid && !ends
 	for _, row := range k.rows {
 		row.DumpKernel, row.Issues.V, row.Active.V = k.DumpKernel, row.Issues.V/repeats, row.Active.V/repeats
 		p.instructions = append(p.instructions, row)

@@ -1,8 +1,11 @@
-// Package launchset numbers the kernels of a CSV dump and batches its launches and instructions.
+// Package launchset is what the CSV readers share: the present row, the numbering of kernels, and batches of launches and instructions.
 package launchset
 
 import (
+	"kernlens/internal/diag"
 	"kernlens/internal/schema"
+	"kernlens/internal/textfile"
+	"kernlens/readers/csvrow"
 )
 
 const batchRows = 2048
@@ -10,24 +13,40 @@ const batchRows = 2048
 // Set gathers one file's rows. After an error from emit it drops them, and Close returns the error.
 type Set struct {
 	schema.Dump
+	Lines *textfile.Lines
+	// Row is the present line.
+	Row csvrow.Row
+
 	emit func(schema.Counts) error
 	err  error
 
 	kernels      []schema.ReadKernel
 	ordinals     map[string]int
 	last         int
-	devices      map[string]string
+	devices      map[string]int32
+	deviceNames  []string
 	launches     []schema.ReadLaunch
 	instructions []schema.ReadInstruction
 }
 
 // New returns an empty set.
-func New(emit func(schema.Counts) error) *Set {
-	return &Set{emit: emit, ordinals: map[string]int{}, devices: map[string]string{}}
+func New(lines *textfile.Lines, emit func(schema.Counts) error) *Set {
+	return &Set{Lines: lines, emit: emit, ordinals: map[string]int{}, devices: map[string]int32{}}
 }
 
 // Stopped reports whether emit has failed.
 func (s *Set) Stopped() bool { return s.err != nil }
+
+// Fault notes what is wrong with the present line.
+func (s *Set) Fault(message string) { s.Fail(diag.AtLine(s.Lines.Number(), message)) }
+
+// Value returns a cell that holds a figure, and notes a fault if the file ends in it.
+func (s *Set) Value(column int) []byte {
+	if !s.Lines.Terminated() && s.Row.Ends(column) {
+		s.Fault("the file ends inside a value, which may be cut; if it is whole, end the line")
+	}
+	return s.Row.Cell(column)
+}
 
 // Kernel returns the kernel of this name, numbered by its first appearance.
 func (s *Set) Kernel(name []byte) schema.DumpKernel {
@@ -43,15 +62,24 @@ func (s *Set) Kernel(name []byte) schema.DumpKernel {
 	return s.kernels[s.last].DumpKernel
 }
 
-// Device returns a device's name, without making a new string for each row.
-func (s *Set) Device(name []byte) string {
-	device, seen := s.devices[string(name)]
+// SuspectCut marks a kernel whose listing never leaves it.
+func (s *Set) SuspectCut(ordinal int64) { s.kernels[ordinal].MayBeCut = true }
+
+// KernelAt returns the kernel with this ordinal.
+func (s *Set) KernelAt(ordinal int) schema.DumpKernel { return s.kernels[ordinal].DumpKernel }
+
+// Device numbers a device by its first appearance.
+func (s *Set) Device(name []byte) int32 {
+	number, seen := s.devices[string(name)]
 	if !seen {
-		device = string(name)
-		s.devices[device] = device
+		number, s.deviceNames = int32(len(s.deviceNames)), append(s.deviceNames, string(name))
+		s.devices[string(name)] = number
 	}
-	return device
+	return number
 }
+
+// DeviceName undoes [Set.Device].
+func (s *Set) DeviceName(number int32) string { return s.deviceNames[number] }
 
 // AddLaunch takes a launch whose rows have all been read.
 func (s *Set) AddLaunch(launch schema.ReadLaunch) {
@@ -83,6 +111,9 @@ func (s *Set) flush(kernels []schema.ReadKernel) {
 
 // Close ends the kernels. After any fault none is complete, since a lost row could be any kernel's.
 func (s *Set) Close() (schema.Dump, error) {
+	if s.Fail(s.Lines.Err()); s.Format != "" && len(s.kernels) == 0 {
+		s.Fault("the dump is cut or empty: no row follows its header")
+	}
 	for i := range s.kernels {
 		s.kernels[i].Complete = len(s.Faults) == 0
 	}

@@ -3,11 +3,11 @@ package ncu
 import (
 	"bytes"
 	"cmp"
+	"strings"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
-	"kernlens/internal/textfile"
 	"kernlens/readers/csvrow"
 )
 
@@ -19,9 +19,9 @@ func launchColumnsOf(h csvrow.Header) launchColumns {
 }
 
 func (p *parser) newLaunch(c launchColumns) *launch {
-	id, hasID := textfile.Decimal(p.row.Cell(c.id))
-	return &launch{line: p.lines.Number(), ReadLaunch: schema.ReadLaunch{DumpKernel: p.Kernel(p.row.Cell(c.kernel)), LaunchFacts: schema.LaunchFacts{
-		Launch: table.If(hasID, int64(id)), Launches: 1, Device: p.Device(p.row.Cell(c.device)),
+	id, hasID := csvrow.WholeNumber(p.Row.Cell(c.id))
+	return &launch{line: p.Lines.Number(), ReadLaunch: schema.ReadLaunch{DumpKernel: p.Kernel(p.Row.Cell(c.kernel)), LaunchFacts: schema.LaunchFacts{
+		Launch: table.If(hasID, id), Launches: 1, Device: p.DeviceName(p.Device(p.Row.Cell(c.device))),
 		GridBlocks: product(p.text(c.grid)), BlockThreads: product(p.text(c.block)),
 	}}}
 }
@@ -30,7 +30,7 @@ func (p *parser) newLaunch(c launchColumns) *launch {
 type detailsPage struct {
 	*parser
 	launchColumns
-	name, unit, value, invocations, minimum, maximum int
+	name, unit, figure, invocations, minimum, maximum int
 	// keyColumns tell launches apart; count is the one that every row of the page has a number in.
 	keyColumns    []int
 	count, needed int
@@ -51,40 +51,43 @@ type summarised struct {
 func newDetailsPage(p *parser, h csvrow.Header) *detailsPage {
 	d := &detailsPage{
 		parser: p, launchColumns: launchColumnsOf(h), byKey: map[string]*summarised{},
-		name: h.Find("metric name"), unit: h.Find("metric unit"), value: h.Find("metric value", "average"),
+		name: h.Find("metric name"), unit: h.Find("metric unit"), figure: h.Find("metric value", "average"),
 		invocations: h.Find("invocations"), minimum: h.Find("minimum"), maximum: h.Find("maximum"),
 	}
 	d.keyColumns, d.count = []int{h.Find("process id"), d.id}, d.id
 	if d.id < 0 {
 		d.keyColumns, d.count = append(d.keyColumns, d.kernel, d.device, d.grid, d.block), d.invocations
 	}
-	d.needed = 1 + max(d.count, d.kernel, d.name, d.unit, d.value)
+	d.needed = 1 + max(d.count, d.kernel, d.name, d.unit, d.figure)
 	return d
 }
 
 func (d *detailsPage) take() bool {
-	count, isCount := textfile.Decimal(d.row.Cell(d.count))
+	count, isCount := csvrow.WholeNumber(d.Row.Cell(d.count))
 	if d.id < 0 {
 		invocations, _ := parseAmount(d.text(d.count))
-		count, isCount = invocations.V.whole, invocations.V.whole > 0
+		count, isCount = int64(invocations.V.whole), invocations.V.whole > 0
 	}
-	if !isCount || d.row.Cells < 3 {
+	if !isCount || d.Row.Cells < d.needed && !d.mayBeOurs() {
 		return false
 	}
 	// Rows are ragged, and a rule's text may run over several lines.
-	if d.row.Cells < d.needed || d.row.OpenQuote && (d.row.Cells == d.needed || !d.lines.Terminated()) {
-		d.fault("this row is cut")
+	if d.Row.Cells < d.needed || d.Row.OpenQuote && (d.Row.Cells == d.needed || !d.Lines.Terminated()) {
+		d.Fault("this row is cut")
 		return true
 	}
 	l := d.launchOfRow(count)
-	d.lower = append(d.lower[:0], d.row.Cell(d.name)...)
+	d.lower = append(d.lower[:0], d.Row.Cell(d.name)...)
 	for i, c := range d.lower {
 		if c >= 'A' && c <= 'Z' {
 			d.lower[i] = c + 'a' - 'A'
 		}
 	}
 	if m, ok := metricsByName[string(d.lower)]; ok {
-		d.check(l.set(m, d.text(d.unit), d.text(d.value)))
+		before, repeated := l.ReadLaunch, l.seen&(1<<m) != 0
+		if d.check(l.set(m, d.text(d.unit), d.value(d.figure))); repeated && m <= issues && l.ReadLaunch != before {
+			d.Fault("this launch already has another value for this metric; were two runs joined without a header?")
+		}
 		if d.id < 0 {
 			d.noteRange(l, m)
 		}
@@ -92,10 +95,15 @@ func (d *detailsPage) take() bool {
 	return true
 }
 
-func (d *detailsPage) launchOfRow(count uint64) *summarised {
+func (d *detailsPage) resembles() bool {
+	_, isUsed := metricsByName[strings.ToLower(d.text(d.name))]
+	return isUsed
+}
+
+func (d *detailsPage) launchOfRow(count int64) *summarised {
 	d.key = d.key[:0]
 	for _, column := range d.keyColumns {
-		d.key = append(append(d.key, d.row.Cell(column)...), 0)
+		d.key = append(append(d.key, d.Row.Cell(column)...), 0)
 	}
 	if d.last != nil && bytes.Equal(d.key, d.lastKey) {
 		return d.last
@@ -103,7 +111,7 @@ func (d *detailsPage) launchOfRow(count uint64) *summarised {
 	d.lastKey = append(d.lastKey[:0], d.key...)
 	if d.last = d.byKey[string(d.key)]; d.last == nil {
 		if d.last = (&summarised{launch: d.newLaunch(d.launchColumns)}); d.id < 0 {
-			d.last.Launches = int64(min(count, 1<<31))
+			d.last.Launches = min(count, 1<<31)
 		}
 		d.byKey[string(d.key)], d.launches = d.last, append(d.launches, d.last)
 	}

@@ -71,8 +71,14 @@ func (l *launch) set(m metric, unit, cell string) error {
 	if !value.Valid {
 		return err
 	}
+	if isCount := m >= issues && m <= sourcePredOnLanes; !isCount && strings.Contains(cell, ";") {
+		return fmt.Errorf("%s is a list of instances, which cannot be combined", metricNames[m][0])
+	}
 	if m == activeRatio || m == predOnRatio {
 		share := [...]*table.Null[float64]{activeRatio: &l.ActiveShare, predOnRatio: &l.PredOnShare}[m]
+		if unit == "%" {
+			return fmt.Errorf("%s%% is not a number of threads", cell)
+		}
 		if value.V.float() > warpSize {
 			return fmt.Errorf("%s threads do not fit in a warp", cell)
 		}
@@ -88,7 +94,7 @@ func (l *launch) set(m metric, unit, cell string) error {
 	default:
 	}
 	if factor == 0 {
-		return fmt.Errorf("the unit %q of %s is unknown; export with --print-units base", unit, metricNames[m][0])
+		return fmt.Errorf("the unit %q of %s is unknown or missing; keep the units, or export with --print-units base", unit, metricNames[m][0])
 	}
 	count := value.V.times(factor * repeats)
 	if field := [metricCount]*table.Null[int64]{duration: &l.DurationNS, gridSize: &l.GridBlocks, blockSize: &l.BlockThreads}[m]; field != nil {

@@ -7,7 +7,6 @@ import (
 	"kernlens/internal/diag"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
-	"kernlens/internal/textfile"
 	"kernlens/readers/csvrow"
 )
 
@@ -39,17 +38,17 @@ func newRawPage(p *parser, h csvrow.Header) *rawPage {
 }
 
 func (r *rawPage) take() bool {
-	_, hasID := textfile.Decimal(r.row.Cell(r.id))
-	switch fits := r.header.Fits(&r.row); {
+	_, hasID := csvrow.WholeNumber(r.Row.Cell(r.id))
+	switch fits := r.header.Fits(&r.Row); {
 	case hasID && fits:
 		l := r.newLaunch(r.launchColumns)
 		for m, column := range r.columns {
-			r.check(l.set(metric(m), r.units[m], r.text(column)))
+			r.check(l.set(metric(m), r.units[m], r.value(column)))
 		}
 		r.AddLaunch(l.row())
-	case hasID && r.row.Cells > 2:
-		r.fault(fmt.Sprintf("this row is cut or malformed: it has %d cells for %d columns", r.row.Cells, r.header.Columns))
-	case fits && len(r.row.Cell(r.id)) == 0 && r.row.Filled() > 0:
+	case hasID && r.mayBeOurs():
+		r.Fault(fmt.Sprintf("this row is cut or malformed: it has %d cells for %d columns", r.Row.Cells, r.header.Columns))
+	case fits && len(r.Row.Cell(r.id))+len(r.Row.Cell(r.kernel)) == 0 && r.Row.Filled() > 0:
 		for m, column := range r.columns {
 			r.units[m] = r.text(column)
 		}
@@ -57,6 +56,10 @@ func (r *rawPage) take() bool {
 		return false
 	}
 	return true
+}
+
+func (r *rawPage) resembles() bool {
+	return r.Row.Cells >= r.header.Columns && len(r.Row.Cell(r.kernel)) > 0
 }
 
 func (r *rawPage) end() {}
@@ -74,8 +77,8 @@ type transposedPage struct {
 func newTransposedPage(p *parser, ids *csvrow.Row) *transposedPage {
 	t := &transposedPage{parser: p, launches: make([]launch, ids.Filled()-1)}
 	for i := range t.launches {
-		id, hasID := textfile.Decimal(ids.Cell(i + 1))
-		t.launches[i].Launch, t.launches[i].Launches = table.If(hasID, int64(id)), 1
+		id, hasID := csvrow.WholeNumber(ids.Cell(i + 1))
+		t.launches[i].Launch, t.launches[i].Launches = table.If(hasID, id), 1
 	}
 	return t
 }
@@ -86,8 +89,8 @@ func (t *transposedPage) take() bool {
 	if name == "id" {
 		return false
 	}
-	if !t.lines.Terminated() && t.row.Filled() > 0 && (t.row.OpenQuote || t.row.Cells <= len(t.launches)) {
-		t.errs = append(t.errs, diag.AtLine(t.lines.Number(), "the dump is cut in this row"))
+	if !t.Lines.Terminated() && t.Row.Filled() > 0 && (t.Row.OpenQuote || t.Row.Cells <= len(t.launches)) {
+		t.errs = append(t.errs, diag.AtLine(t.Lines.Number(), "the dump is cut in this row"))
 	}
 	t.sawMetric = t.sawMetric || strings.Contains(name, "__")
 	// Grid Size is a triple here, and the raw names hold the counts.
@@ -100,13 +103,15 @@ func (t *transposedPage) take() bool {
 		case name == "device name":
 			t.launches[i].Device = t.text(i + 1)
 		case isMetric:
-			if err := t.launches[i].set(m, unit, t.text(i+1)); err != nil {
-				t.errs = append(t.errs, diag.AtLine(t.lines.Number(), err.Error()))
+			if err := t.launches[i].set(m, unit, t.value(i+1)); err != nil {
+				t.errs = append(t.errs, diag.AtLine(t.Lines.Number(), err.Error()))
 			}
 		}
 	}
 	return true
 }
+
+func (t *transposedPage) resembles() bool { return false }
 
 func (t *transposedPage) end() {
 	if !t.sawMetric || len(t.names) == 0 {

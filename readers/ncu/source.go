@@ -23,13 +23,18 @@ type sourcePage struct {
 	line         int64
 	firstAddress uint64
 	rows         int
+	exits        bool
 }
 
 func newSourcePage(p *parser, h csvrow.Header) *sourcePage {
 	s := &sourcePage{
-		parser: p, header: h, line: p.lines.Number(), address: h.Find("address"), source: h.Find("source"),
+		parser: p, header: h, line: p.Lines.Number(), address: h.Find("address"), source: h.Find("source"),
 		issues: h.Find("instructions executed", "inst_executed"), active: h.Find("thread instructions executed", "thread_inst_executed"),
 		predOn: h.Find("predicated-on thread instructions executed", "thread_inst_executed_true"),
+	}
+	if p.sourceKernel == nil {
+		p.Fault("no Kernel Name row comes before this header")
+		p.sourceKernel = []byte("(unnamed)")
 	}
 	s.launch.DumpKernel, s.launch.Launch, s.launch.Launches = p.Kernel(p.sourceKernel), table.Some(p.sourceLaunches), 1
 	s.launch.Width = table.Some[int64](warpSize)
@@ -38,19 +43,20 @@ func newSourcePage(p *parser, h csvrow.Header) *sourcePage {
 }
 
 func (s *sourcePage) take() bool {
-	hex, isHex := bytes.CutPrefix(s.row.Cell(s.address), []byte("0x"))
+	hex, isHex := bytes.CutPrefix(s.Row.Cell(s.address), []byte("0x"))
 	address, err := strconv.ParseUint(string(hex), 16, 64)
-	if !isHex || err != nil || s.row.Cells < 2 {
+	if !isHex || err != nil || s.Row.Cells < 2 {
 		return false
 	}
-	if !s.header.Fits(&s.row) {
-		s.fault(fmt.Sprintf("this row is cut or malformed: it has %d cells for %d columns", s.row.Cells, s.header.Columns))
+	if !s.header.Fits(&s.Row) {
+		s.Fault(fmt.Sprintf("this row is cut or malformed: it has %d cells for %d columns", s.Row.Cells, s.header.Columns))
 		return true
 	}
 	counters := schema.LaneCounters{Issues: s.count(s.issues), Active: s.count(s.active), PredOn: s.count(s.predOn)}
 	if counters.Issues.Valid && (max(counters.Active.V, counters.PredOn.V)+warpSize-1)/warpSize > counters.Issues.V {
-		s.fault("this instruction has more threads than its warps can hold")
+		s.Fault("this instruction has more threads than its warps can hold")
 	}
+	s.exits = s.exits || bytes.Contains(s.Row.Cell(s.source), []byte("EXIT"))
 	sum := &s.launch.LaneCounters
 	if s.rows++; s.rows == 1 {
 		s.firstAddress, *sum = address, counters
@@ -64,8 +70,12 @@ func (s *sourcePage) take() bool {
 	return true
 }
 
+func (s *sourcePage) resembles() bool {
+	return s.Row.Cells >= s.header.Columns && len(s.Row.Cell(s.source)) > 0
+}
+
 func (s *sourcePage) count(column int) table.Null[uint64] {
-	if n, ok := textfile.Decimal(s.row.Cell(column)); ok {
+	if n, ok := textfile.Decimal(s.Value(column)); ok {
 		return table.Some(n)
 	}
 	value, err := parseAmount(s.text(column))
@@ -74,8 +84,11 @@ func (s *sourcePage) count(column int) table.Null[uint64] {
 }
 
 func (s *sourcePage) end() {
-	if before := s.sourceLengths[s.launch.Ordinal]; s.rows == 0 || s.rows < before && s.lines.Ended() {
+	if before := s.sourceLengths[s.launch.Ordinal]; s.rows == 0 || s.rows < before && s.Lines.Ended() {
 		s.Fail(diag.AtLine(s.line, fmt.Sprintf("the dump is cut: this launch has %d instructions, fewer than its kernel has", s.rows)))
+	}
+	if !s.exits && s.rows > 0 {
+		s.SuspectCut(s.launch.Ordinal)
 	}
 	s.sourceLengths[s.launch.Ordinal] = s.rows
 	s.AddLaunch(s.launch)

@@ -20,6 +20,8 @@ type Dump struct {
 	file     string
 	settings rules.Set
 	kernels  map[int64]*kernel
+	// ended counts the file's kernels, and earlier those of the dumps before this one.
+	ended, earlier int64
 	// notes are the distinct notes on its kernels, for the diagnostics.
 	notes []string
 }
@@ -29,14 +31,18 @@ func NewDump(place schema.Place, file string, settings rules.Set) *Dump {
 	return &Dump{place: place, file: file, settings: settings, kernels: map[int64]*kernel{}}
 }
 
-// Notes returns each distinct reason for which a figure is missing or in doubt.
-func (d *Dump) Notes() []string { return d.notes }
+// End returns each distinct reason for which a figure is missing or in doubt.
+// Another tool's dump in the same file may follow, and its kernels are numbered on.
+func (d *Dump) End() (notes []string) {
+	notes, d.notes, d.earlier = d.notes, nil, d.ended
+	return notes
+}
 
 func (d *Dump) kernel(id schema.DumpKernel) *kernel {
 	k := d.kernels[id.Ordinal]
 	if k == nil {
 		k = &kernel{id: schema.CountedKernel{
-			Origin: d.place.Origin(d.file), KernelOrdinal: id.Ordinal,
+			Origin: d.place.Origin(d.file), KernelOrdinal: d.earlier + id.Ordinal,
 			KernelID: schema.KernelID{Kernel: id.Name, KernelKey: kernelname.ProfiledKey(id.Name)},
 		}, width: id.Width}
 		d.kernels[id.Ordinal] = k
@@ -51,7 +57,7 @@ func (d *Dump) Add(counts schema.Counts) []arrow.Record {
 	for i := range read {
 		k := d.kernel(read[i].DumpKernel)
 		if k.spots == nil {
-			k.spots = make([]spot, 0, max(slices.IndexFunc(read[i:], func(b schema.ReadBlock) bool { return b.Ordinal != k.id.KernelOrdinal }), 0))
+			k.spots = make([]spot, 0, max(slices.IndexFunc(read[i:], func(b schema.ReadBlock) bool { return b.Ordinal != read[i].Ordinal }), 0))
 		}
 		blocks[i] = k.addBlock(&read[i])
 	}
@@ -70,9 +76,10 @@ func (d *Dump) Add(counts schema.Counts) []arrow.Record {
 	for _, ended := range counts.Kernels.Rows() {
 		k := d.kernel(ended.DumpKernel)
 		delete(d.kernels, ended.Ordinal)
+		d.ended++
 		row := k.row(ended, counts.Format)
-		d.annotate(&row, k)
-		d.gate(&row)
+		d.annotate(&row, k, ended)
+		d.gate(&row, ended.MayBeCut || ended.MayWrap)
 		kernels, hotSpots = append(kernels, row), k.appendHotSpots(hotSpots)
 	}
 	return []arrow.Record{
@@ -103,7 +110,7 @@ func howToCollect(format schema.DumpFormat) string {
 	return "run " + amdCollect
 }
 
-func (d *Dump) annotate(row *schema.Efficiency, k *kernel) {
+func (d *Dump) annotate(row *schema.Efficiency, k *kernel, read schema.ReadKernel) {
 	switch {
 	case !row.Complete:
 		row.Note = "the dump is cut or inconsistent, so these figures are not the kernel's"
@@ -111,7 +118,14 @@ func (d *Dump) annotate(row *schema.Efficiency, k *kernel) {
 	case isIdle(row):
 		row.Note = "it executed nothing that was counted"
 		return
-	case row.MaskEfficiency.Valid && (row.MaskEfficiency.V > 1 || row.WidthUtilization.V > 1):
+	case read.MayWrap:
+		row.Note = "a count of 2^31 or more suggests that GTPin's 32-bit counters may wrap, which no sum shows " +
+			"and which would void the bounds; profile a smaller input to be sure"
+	case read.MayBeCut:
+		row.Note = "a listing has no instruction that ends a thread (EOT or EXIT), so it may be cut"
+	case row.Issues == table.Some[uint64](0):
+		row.Note = "lanes were active, yet no instruction was counted"
+	case max(row.MaskEfficiency.V, row.WidthUtilization.V, row.BestLaunch.V) > 1:
 		row.Note = "a ratio is above 1, and is kept so: AMD's two counters may be of different runs or another wave size, " +
 			"and an Intel NoMask instruction may be wider than its kernel"
 	case row.MaskEfficiency.Valid && row.WidthAssumed:
@@ -125,7 +139,7 @@ func (d *Dump) annotate(row *schema.Efficiency, k *kernel) {
 	case k.mask.known > 0:
 		row.Note = "the launches' ratios differ, and cannot be weighted without each one's instruction count; " + howToCollect(row.Format)
 	default:
-		row.Note = "the dump has no lane counters, so efficiency is unknown; to collect them, " + howToCollect(row.Format)
+		row.Note = "the dump lacks lane counters that mask_efficiency needs; to collect them, " + howToCollect(row.Format)
 	}
 	if !slices.Contains(d.notes, row.Note) {
 		d.notes = append(d.notes, row.Note)
@@ -133,24 +147,24 @@ func (d *Dump) annotate(row *schema.Efficiency, k *kernel) {
 }
 
 func isIdle(row *schema.Efficiency) bool {
-	return row.Issues == table.Some[uint64](0) || row.Format.IsGTPin() && row.ActiveLanes.V == 0
+	return (row.Issues == table.Some[uint64](0) || row.Format.IsGTPin()) && row.ActiveLanes.V == 0 && row.BestLaunch.V == 0
 }
 
 // gate holds a kernel to its minimum. An upper bound can fail it, and can never pass it.
-func (d *Dump) gate(row *schema.Efficiency) {
+func (d *Dump) gate(row *schema.Efficiency, inDoubt bool) {
 	settings := d.settings.ForKernel(d.place.Folder, row.KernelID)
 	row.MinEfficiency, row.KnownFailure = settings.MinEfficiency(), settings.KnownFailure()
 	// Launches that cannot be weighted still enclose the kernel's ratio.
 	low, high := cmp.Or(row.MaskEfficiency, row.WorstLaunch), cmp.Or(row.MaskEfficiency, row.BestLaunch)
 	switch minimum := row.MinEfficiency.V; {
 	case !row.MinEfficiency.Valid || row.Complete && isIdle(row):
-	case !row.Complete || !low.Valid || low.V > 1:
+	case !row.Complete || inDoubt || !low.Valid:
 		row.Verdict = schema.NotMeasured
 	case high.V < minimum:
 		row.Verdict = schema.BelowMinimum
 	case row.IsUpperBound:
 		row.Verdict = schema.Unproven
-	case low.V < minimum:
+	case low.V < minimum || max(high.V, row.BestLaunch.V) > 1:
 		row.Verdict = schema.NotMeasured
 	default:
 		row.Verdict = schema.MeetsMinimum

@@ -97,7 +97,7 @@ func (k *kernel) addLaunch(l *schema.ReadLaunch, format schema.DumpFormat) schem
 	k.launches += l.Launches
 	k.mixedWidths, k.widthIsAssumed = k.mixedWidths || l.Width != k.width, k.widthIsAssumed || !l.Width.Valid
 	// A launch that issued nothing has no ratio, and does not need one.
-	if l.Issues != table.Some[uint64](0) {
+	if l.Issues != table.Some[uint64](0) || lanes.MaskEfficiency.V > 0 {
 		k.mask.add(cmp.Or(l.LowShare, lanes.MaskEfficiency), cmp.Or(l.HighShare, lanes.MaskEfficiency))
 		k.active.add(lanes.ActiveEfficiency, lanes.ActiveEfficiency)
 	}

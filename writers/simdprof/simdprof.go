@@ -39,7 +39,7 @@ func (w *Writer) Write(record arrow.Record) error {
 		if b.Source != w.kernels[0].Source {
 			continue
 		}
-		w.advanceTo(int(b.KernelOrdinal))
+		w.advanceTo(int(b.KernelOrdinal - w.kernels[0].KernelOrdinal))
 		w.line = fmt.Appendf(w.line[:0], "%10d%15d%15d%20d\n", b.Block, b.Head, b.Tail, b.Channels)
 		for channel, n := range b.ChannelCounts {
 			if n > 0 {

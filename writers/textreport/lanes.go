@@ -136,7 +136,7 @@ func (k *countedKernel) writeDetail(p *page) {
 			p.paragraph(2, sentence)
 		}
 	}
-	if k.Note != "" && (!k.Complete || k.Verdict == schema.NotMeasured) {
+	if k.Note != "" && (!k.Complete || k.IsUpperBound || k.Verdict == schema.NotMeasured) {
 		p.paragraph(2, "Note: "+k.Note+".")
 	}
 	k.writeHotSpots(p)
@@ -162,9 +162,12 @@ func (k *countedKernel) wasteSentence() string {
 		return "It executed " + humanize.BigComma(new(big.Int).SetUint64(k.ActiveLanes.V)) + " channels."
 	case k.IdleSlots.V == 0 || !k.MaskedSlots.Valid:
 		return ""
+	case k.IsUpperBound && k.MaskEfficiency.V > 0.9999:
+		return "Idle lane slots: " + slots(k.IdleSlots, true) + ". Narrow instructions (scalars, SENDs, half-width operations) " +
+			"can explain them. The dump shows no real loss to masks, and cannot exclude one."
 	case k.IsUpperBound:
-		return fmt.Sprintf("Idle lane slots: %s. Of those, %s are proven lost to masks; narrow instructions (scalars, SENDs, "+
-			"half-width operations) can explain the other %s.", slots(k.IdleSlots, true), slots(k.MaskedSlots, true), slots(k.NarrowSlots, false))
+		return fmt.Sprintf("Idle lane slots: %s, of which masks lose %s. Narrow instructions (scalars, SENDs, half-width operations) "+
+			"can explain the rest.", slots(k.IdleSlots, true), slots(k.MaskedSlots, true))
 	}
 	text := fmt.Sprintf("Idle lane slots: %s, of which masks lose %s and narrow instructions %s.",
 		slots(k.IdleSlots, false), slots(k.MaskedSlots, false), slots(k.NarrowSlots, false))
@@ -204,7 +207,8 @@ func (k *countedKernel) writeHotSpots(p *page) {
 		}
 		what := columns.Truncate(s.Description, 37, "...")
 		if s.IdleSlots.Valid {
-			row(place, what, percent(s.Share, false), percent(s.MaskEfficiency, s.IsUpperBound), slots(s.MaskedSlots, s.IsUpperBound), slots(s.NarrowSlots, false))
+			row(place, what, percent(s.Share, false), percent(s.MaskEfficiency, s.IsUpperBound), slots(s.MaskedSlots, s.IsUpperBound),
+				strings.Repeat("~", count(s.IsUpperBound))+slots(s.NarrowSlots, false))
 		} else {
 			row(place, what, percent(s.Share, false), "", "", "")
 		}
