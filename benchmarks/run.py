@@ -24,9 +24,9 @@ def measure(command, runs, work):
     """Median seconds of the whole process, after one run that warms the cache and gives the peak MiB."""
     def once(prefix):
         start = time.perf_counter()
-        done = subprocess.run([*prefix, *command], cwd=work, stdout=subprocess.DEVNULL)
+        done = subprocess.run([*prefix, *command], cwd=work, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         if done.returncode > 1:  # 1 is a difference found
-            sys.exit(f"{command} exited with {done.returncode}")
+            sys.exit(f"{command} exited with {done.returncode}: {done.stderr.decode()}")
         return time.perf_counter() - start
 
     once(["time", "-f", "%M", "-o", "peak"])

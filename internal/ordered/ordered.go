@@ -8,6 +8,9 @@ import (
 	"sync"
 )
 
+// pipeDepth rides out a consumer that works in bursts, as a Parquet writer does.
+const pipeDepth = 12
+
 // maxHeld is how many results a task may pile up before it waits for its turn.
 const maxHeld = 4
 
@@ -200,7 +203,7 @@ func Pipe[T any](pool *Pool, produce func(emit func(T) error) error, consume fun
 	if !pool.tryAcquire() {
 		return produce(consume)
 	}
-	items, stopped := make(chan T, 2), make(chan struct{})
+	items, stopped := make(chan T, pipeDepth), make(chan struct{})
 	var produced error
 	go func() {
 		defer close(items)

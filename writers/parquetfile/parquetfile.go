@@ -15,7 +15,7 @@ import (
 const (
 	// chunkRows is how many rows reach the encoder at a time, which fixes where pages end.
 	chunkRows    = 1024
-	rowGroupRows = 120 * chunkRows
+	rowGroupRows = 32 * chunkRows
 	pageBytes    = 16 << 10
 )
 
