@@ -13,15 +13,17 @@ import (
 // dumpReader is the Read function of each vendor's package.
 type dumpReader func(*textfile.Lines, func(schema.Counts) error) (schema.Dump, error)
 
-// counterDump parses and computes on one worker while another, if it is free, writes.
+// counterDump parses, computes and writes on a worker each, as far as they are free.
 func counterDump(read dumpReader) func(*textFile, *textfile.Lines) (string, error) {
 	return func(f *textFile, lines *textfile.Lines) (string, error) {
 		var dump schema.Dump
 		rows := cmp.Or(f.dump, efficiency.NewDump(f.folder.folder.place, f.name, f.run.analyzer.Rules))
 		f.dump = rows
-		err := ordered.Pipe(f.run.pool, func(emit func(batches) error) (err error) {
-			dump, err = read(lines, func(counts schema.Counts) error { return emit(rows.Add(counts)) })
-			return err
+		err := ordered.Pipe(f.run.pool, func(emit func(batches) error) error {
+			return ordered.Pipe(f.run.pool, func(parsed func(schema.Counts) error) (err error) {
+				dump, err = read(lines, parsed)
+				return err
+			}, func(counts schema.Counts) error { return emit(rows.Add(counts)) })
 		}, f.emit)
 		if dump.Format == "" {
 			return "", err

@@ -323,3 +323,16 @@ func TestADumpBesideARecording(t *testing.T) {
 	equal(t, "extent", o.buffer("y").ExtentFrom, schema.FromLog)
 	equal(t, "in a diff", diff(t, c.path, c.path, "").CountedKernels, 0)
 }
+
+// FuzzDumps wants an answer or a refusal for any text, and a report that fits the page.
+func FuzzDumps(f *testing.F) {
+	for _, text := range []string{gtpinDump, instcountDump, detailsDump, rawDump, sourceLaunch, longDump, "ID,0\nFunction Name,k\na__b [ns],1\n"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		path := dumpFile(t, text)
+		if _, err := pipeline.Analyze(t.Context(), []string{path}, pipeline.Options{}); !errors.Is(err, pipeline.ErrNothingRecognised) {
+			analyze(t, pipeline.Options{Settings: configs.Settings{MinEfficiency: new(0.5)}}, path)
+		}
+	})
+}

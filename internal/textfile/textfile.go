@@ -4,6 +4,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"strconv"
@@ -17,7 +18,7 @@ import (
 const MaxLine = 1 << 20
 
 // bufferSize is larger than what the decoder asks for at a time.
-const bufferSize = 32 << 10
+const bufferSize = 64 << 10
 
 // NewReader decodes r by its byte-order mark, if it has one.
 func NewReader(r io.Reader) io.Reader {
@@ -36,6 +37,15 @@ func Decimal(digits []byte) (uint64, bool) {
 	if len(digits) > alwaysFits {
 		n, err := strconv.ParseUint(string(digits), 10, 64)
 		return n, err == nil
+	}
+	// With eight bytes in reach, a short number needs no loop, whose length would be mispredicted.
+	if n := len(digits); n >= 1 && n <= 8 && cap(digits) >= 8 {
+		const ones = 0x0101010101010101
+		word := (binary.LittleEndian.Uint64(digits[:8]) ^ '0'*ones) << (64 - 8*n)
+		valid := (word+0x76*ones|word)&(0x80*ones) == 0
+		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+		word = (word*100 + word>>16) & 0x0000ffff0000ffff
+		return (word*10000 + word>>32) & 0xffffffff, valid
 	}
 	var n uint64
 	for _, c := range digits {
@@ -130,14 +140,7 @@ func (l *Lines) Bytes() []byte {
 }
 
 // Raw returns the line with only its ends trimmed. It is valid until the next call to Next.
-func (l *Lines) Raw() []byte {
-	line := l.line
-	// Most of a GTPin dump is indentation.
-	for len(line) > 8 && string(line[:8]) == "        " {
-		line = line[8:]
-	}
-	return bytes.TrimSpace(line)
-}
+func (l *Lines) Raw() []byte { return bytes.TrimSpace(l.line) }
 
 // Whole returns the line as it is. It is valid until the next call to Next.
 func (l *Lines) Whole() []byte { return l.line }

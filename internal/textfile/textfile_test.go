@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"pgregory.net/rapid"
 
 	"kernlens/internal/textfile"
 )
@@ -34,4 +37,16 @@ func TestALongLineKeepsTheNumbering(t *testing.T) {
 	if lines.Err() != nil || last != "last" || lines.Number() != 2 {
 		t.Errorf("the last line is number %d; error %v", lines.Number(), lines.Err())
 	}
+}
+
+func TestDecimalAgreesWithStrconv(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		text := rapid.StringMatching(`[0-9]{0,21}|[0-9/: é-]{0,9}`).Draw(r, "text")
+		want, err := strconv.ParseUint(text, 10, 64)
+		for _, digits := range [][]byte{slices.Clip([]byte(text)), []byte(text + "9x345678")[:len(text)]} {
+			if got, ok := textfile.Decimal(digits); ok != (err == nil) || ok && got != want {
+				r.Fatalf("got %d, %v", got, ok)
+			}
+		}
+	})
 }

@@ -65,6 +65,9 @@ type kernel struct {
 func Read(lines *textfile.Lines, emit func(schema.Counts) error) (schema.Dump, error) {
 	p := parser{lines: lines, emit: emit}
 	for lines.Next() {
+		if p.exactChannelRow(lines.Whole()) {
+			continue
+		}
 		switch line := lines.Raw(); {
 		case len(line) == 0:
 		case len(line) >= len(channelStart) && string(line[:len(channelStart)]) == channelStart && p.Format != "":
@@ -223,26 +226,42 @@ func (p *parser) blockRow(line []byte) {
 
 // channelRow reads " 7]: 123".
 func (p *parser) channelRow(rest []byte) {
-	var index, count []byte
-	if len(rest) > 5 && string(rest[2:5]) == "]: " && rest[5] >= '0' && rest[5] <= '9' { // as GTPin writes it
-		if index, count = rest[:2], rest[5:]; index[0] == ' ' {
-			index = index[1:]
-		}
-	} else {
-		index, count, _ = bytes.Cut(rest, []byte("]:"))
-		index, count = bytes.TrimSpace(index), bytes.TrimSpace(count)
-	}
-	channel, isIndex := textfile.Decimal(index)
-	n, isCount := textfile.Decimal(count)
-	if !isIndex || !isCount || p.block == nil || channel < p.nextChannel || channel >= schema.GTPinChannelCount {
+	index, count, _ := bytes.Cut(rest, []byte("]:"))
+	channel, isIndex := textfile.Decimal(bytes.TrimSpace(index))
+	n, isCount := textfile.Decimal(bytes.TrimSpace(count))
+	if !isIndex || !isCount || !p.setChannel(channel, n) {
 		p.fault(p.lines.Number(), "this channel row is malformed or out of place")
-		return
+	}
+}
+
+// rowStarts are the channel rows up to their counts, padded as GTPin pads them.
+var rowStarts = func() (starts [schema.GTPinChannelCount]string) {
+	for channel := range starts {
+		starts[channel] = fmt.Sprintf("%80s%2d]: ", channelStart, channel)
+	}
+	return starts
+}()
+
+// exactChannelRow takes the line that nearly always comes next, without trimming or splitting it.
+func (p *parser) exactChannelRow(line []byte) bool {
+	start := rowStarts[p.nextChannel%schema.GTPinChannelCount]
+	if len(line) <= len(start) || string(line[:len(start)]) != start {
+		return false
+	}
+	n, ok := textfile.Decimal(line[len(start):])
+	return ok && p.setChannel(p.nextChannel, n)
+}
+
+func (p *parser) setChannel(channel, n uint64) bool {
+	if p.block == nil || channel < p.nextChannel || channel >= schema.GTPinChannelCount {
+		return false
 	}
 	if p.block.ChannelCounts == nil {
 		p.Format, p.block.ChannelCounts = schema.GTPinChannels, p.newCounts()
 	}
 	p.block.ChannelCounts[channel], p.nextChannel = n, channel+1
 	p.kernel.MayWrap = p.kernel.MayWrap || n >= wrapSuspect
+	return true
 }
 
 func (p *parser) newCounts() []uint64 {

@@ -139,8 +139,10 @@ func (k *kernel) row(ended schema.ReadKernel, format schema.DumpFormat) schema.E
 // appendHotSpots ranks by idle slots or, in a dump that cannot give those, by work.
 func (k *kernel) appendHotSpots(rows []schema.HotSpot) []schema.HotSpot {
 	weight := func(s *spot) float64 { return s.width.idle().V }
-	if slices.ContainsFunc(k.spots, func(s spot) bool { return !s.width.known }) {
-		weight = func(s *spot) float64 { return float64(cmp.Or(s.Active, s.Issues).V) }
+	for i := range k.spots {
+		if !k.spots[i].width.known {
+			weight = func(s *spot) float64 { return float64(cmp.Or(s.Active, s.Issues).V) }
+		}
 	}
 	var total float64
 	var hottest []*spot

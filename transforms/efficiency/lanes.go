@@ -78,8 +78,9 @@ func blockTally(b *schema.ReadBlock) (t tally, executions table.Null[uint64]) {
 	executions = table.Some(busiest/instructions + min(busiest%instructions, 1))
 	t.Issues = times(executions, table.Some(int64(instructions)))
 	t.slots = t.Issues
-	for j := 1; j < len(counts); j *= 2 {
-		t.slots = table.Sum(t.slots, times(table.Some(slices.Max(counts[j:])), table.Some(int64(j))))
+	for j, wider := len(counts)/2, uint64(0); j >= 1; j /= 2 {
+		wider = max(wider, slices.Max(counts[j:2*j]))
+		t.slots = table.Sum(t.slots, times(table.Some(wider), table.Some(int64(j))))
 	}
 	t.width, t.mask = over(t.Active, t.Issues, b.Width), over(t.Active, t.slots, table.Some[int64](1))
 	t.isBound = b.Sound
