@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -112,7 +113,9 @@ func (f *textFile) read(ctx context.Context) error {
 		return nil
 	}
 	defer file.Close()
-	text := func() io.Reader { return textfile.NewReader(interruptible{ctx, file.Reader()}) }
+	text := func() io.Reader {
+		return textfile.NewReader(bufio.NewReaderSize(interruptible{ctx, file.Reader()}, int(min(file.Size, 64<<10))))
+	}
 	f.formats = make([]string, len(textFormats))
 	for i, err := range sniff(text()) {
 		if f.fail(err); err != nil || textFormats[i].standsAlone && f.emit == nil {

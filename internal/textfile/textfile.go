@@ -2,7 +2,6 @@
 package textfile
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -17,12 +16,12 @@ import (
 // program's own output, arrive in pieces.
 const MaxLine = 1 << 20
 
-// bufferSize is larger than what the decoder asks for at a time.
-const bufferSize = 64 << 10
+// The buffer of a [Lines] starts small, as most files are, and doubles with each read up to a size that stays in cache.
+const firstBuffer, steadyBuffer = 8 << 10, 64 << 10
 
-// NewReader decodes r by its byte-order mark, if it has one.
+// NewReader decodes r by its byte-order mark, if it has one. It reads little at a time.
 func NewReader(r io.Reader) io.Reader {
-	return transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // Decode is [NewReader] for a whole file.
@@ -72,7 +71,7 @@ type Lines struct {
 
 // NewLines reads text that [NewReader] has decoded.
 func NewLines(text io.Reader) *Lines {
-	return &Lines{text: text, buffer: make([]byte, bufferSize), terminated: true}
+	return &Lines{text: text, buffer: make([]byte, firstBuffer/2), terminated: true}
 }
 
 // Next moves to the next line and reports whether there is one.
@@ -117,7 +116,7 @@ func (l *Lines) lineEnd() (end, next int) {
 }
 
 func (l *Lines) fill() {
-	if len(l.unread) > len(l.buffer)/2 {
+	if len(l.buffer) < steadyBuffer || len(l.unread) > len(l.buffer)/2 {
 		l.buffer = make([]byte, 2*len(l.buffer))
 	}
 	kept := copy(l.buffer, l.unread)
