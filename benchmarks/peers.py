@@ -78,5 +78,22 @@ def columns(path, *needed):
     print(pl.scan_csv(path, infer_schema=False).select(needed).collect().height)
 
 
+def events(path, out):
+    """One Parquet row per data operation."""
+    pl, text = lines(path)
+    s = pl.col("s")
+    fields = r"optype=(?P<op>\d+) .*host_op_id=\S+ \((?P<id>\w+)\) src=(?P<src>\S+) src_device_num=(?P<from>\S+) dest=(?P<dest>\S+) dest_device_num=(?P<to>\S+) bytes=(?P<bytes>\d+)"
+    text.filter(s.str.starts_with("  Callback DataOp EMI: endpoint=2")).select(s.str.extract_groups(fields)).unnest("s").sink_parquet(out)
+
+
+def mca(folder, out):
+    """One nested Parquet row per code region."""
+    import io
+
+    import polars as pl
+    text = b"\n".join(open(p, "rb").read().replace(b"\n", b"") for p in glob.iglob(f"{folder}/*.json"))
+    pl.read_ndjson(io.BytesIO(text), infer_schema_length=200).explode("CodeRegions", empty_as_null=True).write_parquet(out)
+
+
 if __name__ == "__main__":
-    {f.__name__: f for f in (diff, records, channels, columns)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (diff, records, channels, columns, events, mca)}[sys.argv[1]](*sys.argv[2:])

@@ -8,6 +8,7 @@ import argparse
 import json
 import pathlib
 import random
+import re
 import shutil
 
 import numpy as np
@@ -129,7 +130,25 @@ def tables(out, scale, seed):
             f.writelines(f'{i},"Agent 2",1048576,"{name}",256,"{c}",{v}.000000,{start},{start + 9000}\n' for c, v in counters.items())
 
 
-KINDS = {f.__name__: f for f in (snapshots, campaign, records, channels, tables)}
+def events(out, scale, seed):
+    """One OMPT log of about 250 MB: a real log repeated under fresh ids."""
+    lines = (CAPTURES / "events/loop_transfers/emi.log").read_text().splitlines(keepends=True)
+    parts = re.split(r"\(0x8([0-9a-f]{15})\)", "".join(x for x in lines if " EMI: " in x))
+    with open(out / "ompt.log", "w") as f:
+        f.writelines(x for x in lines if x.startswith(("Callback Init", "Callback Load")))
+        for turn in range(seed, seed + max(1, round(6000 * scale))):
+            f.writelines(f"(0x8{int(p, 16) + turn * 1000:015x})" if i % 2 else p for i, p in enumerate(parts))
+
+
+def mca(out, scale, seed):
+    """10,000 llvm-mca JSON files drawn from the samples."""
+    rng = random.Random(seed)
+    samples = [p.read_bytes() for p in sorted(CAPTURES.glob("mca/*/v22.json"))]
+    for i in range(max(1, round(10_000 * scale))):
+        (out / f"loop{i:06}.json").write_bytes(rng.choice(samples))
+
+
+KINDS = {f.__name__: f for f in (snapshots, campaign, records, channels, tables, events, mca)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

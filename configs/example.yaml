@@ -2,10 +2,13 @@
 run: nightly
 labels:
   - compiler=clang-23
+date: "2026-03-14"
 jobs: 8
 atol: 0
 rtol: 1e-6
 min_efficiency: 0.5
+require_replay: true
+argument_limit: 2048
 worst_elements: 10
 stale_after: 1m
 

@@ -31,6 +31,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	AddFileFlag(flags)
 	flags.String("run", "", "`NAME` of the run (default: the last element of the first path)")
 	flags.StringArray("label", nil, "`KEY=VALUE` to store with the run; may be repeated")
+	flags.String("date", "", "`TIME` of the run, as 2026-03-14 or in RFC 3339 (default: now)")
 	flags.Int("jobs", 0, "number of workers (default: one per core)")
 	flags.Float64("rtol", 0, "relative tolerance for floats (default: by type)")
 	flags.Float64("atol", 0, "absolute tolerance for floats (default 0)")

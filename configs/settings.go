@@ -20,6 +20,8 @@ type Settings struct {
 	Run string `json:"run,omitempty"`
 	// Labels are KEY=VALUE pairs, of which the last with a key counts.
 	Labels []string `json:"labels,omitempty"`
+	// Date is the time of the run, as 2026-03-14 or in RFC 3339; by default, now.
+	Date string `json:"date,omitempty"`
 	// Jobs is the number of workers; by default, one per core.
 	Jobs int `json:"jobs,omitempty"`
 	// RTol and ATol replace the default tolerances of every float buffer.
@@ -27,6 +29,10 @@ type Settings struct {
 	ATol *float64 `json:"atol,omitempty"`
 	// MinEfficiency is the lowest mask efficiency, from 0 to 1, that a kernel in a counter dump may have.
 	MinEfficiency *float64 `json:"min_efficiency,omitempty"`
+	// RequireReplay makes a kernel that was not replayed a failure.
+	RequireReplay bool `json:"require_replay,omitempty"`
+	// ArgumentLimit is how many bytes of live arguments a SYCL kernel may have; by default 2048.
+	ArgumentLimit int64 `json:"argument_limit,omitempty"`
 	// WorstElements is how many elements are kept for each buffer; by default 10.
 	WorstElements int `json:"worst_elements,omitempty"`
 	// StaleAfter is how much older than its recording a replay may be: a
@@ -60,6 +66,7 @@ type Rule struct {
 }
 
 const (
+	defaultArgumentLimit = 2048
 	defaultWorstElements = 10
 	maxWorstElements     = 1000
 )
@@ -69,6 +76,7 @@ func (s Settings) WithDefaults() Settings {
 	s.Jobs = cmp.Or(s.Jobs, runtime.GOMAXPROCS(0))
 	s.WorstElements = cmp.Or(s.WorstElements, defaultWorstElements)
 	s.StaleAfter = cmp.Or(s.StaleAfter, "1m")
+	s.ArgumentLimit = cmp.Or(s.ArgumentLimit, defaultArgumentLimit)
 	return s
 }
 
@@ -85,12 +93,29 @@ func (s Settings) StaleAge() (time.Duration, error) {
 	return age, nil
 }
 
+// Time returns Date in UTC, or the zero time if it is not set.
+func (s Settings) Time() (time.Time, error) {
+	if s.Date == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, s.Date); err == nil {
+			return t.UTC(), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("date: %q is neither a day such as 2026-03-14 nor a time such as 2026-03-14T02:00:00Z", s.Date)
+}
+
 // Validate names each setting that has a bad value.
 func (s Settings) Validate() error {
 	_, err := s.StaleAge()
-	problems := []error{err, checkTolerance("rtol", s.RTol), checkTolerance("atol", s.ATol), checkEfficiency(s.MinEfficiency)}
+	_, dateErr := s.Time()
+	problems := []error{err, dateErr, checkTolerance("rtol", s.RTol), checkTolerance("atol", s.ATol), checkEfficiency(s.MinEfficiency)}
 	if s.Jobs < 0 {
 		problems = append(problems, fmt.Errorf("jobs: %d is negative", s.Jobs))
+	}
+	if s.ArgumentLimit < 0 {
+		problems = append(problems, fmt.Errorf("argument_limit: %d is negative", s.ArgumentLimit))
 	}
 	if s.WorstElements < 0 || s.WorstElements > maxWorstElements {
 		problems = append(problems, fmt.Errorf("worst_elements: %d is not between 1 and %d", s.WorstElements, maxWorstElements))

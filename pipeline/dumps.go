@@ -1,14 +1,24 @@
 package pipeline
 
 import (
-	"cmp"
 	"errors"
 
 	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
 	"kernlens/internal/textfile"
+	"kernlens/readers/gtpin"
+	"kernlens/readers/instcount"
+	"kernlens/readers/ncu"
+	"kernlens/readers/rocprof"
 	"kernlens/transforms/efficiency"
 )
+
+var dumpFormats = []textFormat{
+	{signatures: []string{gtpin.Signature}, read: counterDump(gtpin.Read), standsAlone: true},
+	{signatures: instcount.Signatures, read: counterDump(instcount.Read), standsAlone: true},
+	{signatures: ncu.Signatures, read: counterDump(ncu.Read), standsAlone: true},
+	{signatures: rocprof.Signatures, read: counterDump(rocprof.Read), standsAlone: true},
+}
 
 // dumpReader is the Read function of each vendor's package.
 type dumpReader func(*textfile.Lines, func(schema.Counts) error) (schema.Dump, error)
@@ -17,8 +27,10 @@ type dumpReader func(*textfile.Lines, func(schema.Counts) error) (schema.Dump, e
 func counterDump(read dumpReader) func(*textFile, *textfile.Lines) (string, error) {
 	return func(f *textFile, lines *textfile.Lines) (string, error) {
 		var dump schema.Dump
-		rows := cmp.Or(f.dump, efficiency.NewDump(f.folder.folder.place, f.name, f.run.analyzer.Rules))
-		f.dump = rows
+		if f.dump == nil {
+			f.dump = efficiency.NewDump(f.folder.folder.place, f.name, f.run.analyzer.Rules)
+		}
+		rows := f.dump
 		err := ordered.Pipe(f.run.pool, func(emit func(batches) error) error {
 			return ordered.Pipe(f.run.pool, func(parsed func(schema.Counts) error) (err error) {
 				dump, err = read(lines, parsed)
@@ -28,7 +40,6 @@ func counterDump(read dumpReader) func(*textFile, *textfile.Lines) (string, erro
 		if dump.Format == "" {
 			return "", err
 		}
-		f.run.sawDump.Store(true)
 		for _, fault := range dump.Faults {
 			f.fail(fault)
 		}

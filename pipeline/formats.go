@@ -1,14 +1,9 @@
 package pipeline
 
 import (
+	"slices"
+
 	"kernlens/internal/textfile"
-	"kernlens/readers/gtpin"
-	"kernlens/readers/infolog"
-	"kernlens/readers/instcount"
-	"kernlens/readers/ncu"
-	"kernlens/readers/recordreport"
-	"kernlens/readers/replaylog"
-	"kernlens/readers/rocprof"
 )
 
 // textFormat is a kind of text that is recognised by content. One file may
@@ -16,6 +11,8 @@ import (
 type textFormat struct {
 	// signatures are words of which any such file has one. They only save time: read decides.
 	signatures []string
+	// suffix, if set, offers the files whose names end in it, whatever words they have.
+	suffix string
 	// read returns the format's name for the inputs table, or none if the file is not of it.
 	// It fails only if the run must stop.
 	read func(f *textFile, lines *textfile.Lines) (name string, err error)
@@ -24,12 +21,4 @@ type textFormat struct {
 }
 
 // textFormats is the registry of text readers.
-var textFormats = []textFormat{
-	{[]string{recordreport.Signature}, readRecordReport, false},
-	{[]string{infolog.Signature}, readInfoLog, false},
-	{replaylog.Signatures, readReplayLog, false},
-	{[]string{gtpin.Signature}, counterDump(gtpin.Read), true},
-	{instcount.Signatures, counterDump(instcount.Read), true},
-	{ncu.Signatures, counterDump(ncu.Read), true},
-	{rocprof.Signatures, counterDump(rocprof.Read), true},
-}
+var textFormats = slices.Concat(logFormats, dumpFormats, syclFormats, eventFormats, modelFormats)

@@ -19,7 +19,7 @@ type ledger struct {
 	dir      regular.Folder
 	rows     []schema.Input // one for each of folder.files
 	findings []schema.Finding
-	// logs names the text files that are about the recordings.
+	// logFiles names the text files that are about the recordings.
 	logFiles []string
 }
 

@@ -16,6 +16,12 @@ import (
 	"kernlens/transforms/mappings"
 )
 
+var logFormats = []textFormat{
+	{signatures: []string{recordreport.Signature}, read: readRecordReport},
+	{signatures: []string{infolog.Signature}, read: readInfoLog},
+	{signatures: replaylog.Signatures, read: readReplayLog},
+}
+
 func nameIf(found bool, name string) string {
 	if found {
 		return name
@@ -33,7 +39,10 @@ func readRecordReport(f *textFile, lines *textfile.Lines) (string, error) {
 		}
 		return subfolder != ""
 	})
-	f.reportEntries = append(f.reportEntries, schema.ReportEntries.Batch(entries))
+	f.inOrder(func(in *reading) error {
+		in.capture.ReportEntries = append(in.capture.ReportEntries, schema.ReportEntries.Batch(entries))
+		return nil
+	})
 	return nameIf(found, schema.RecordReportFormat), nil
 }
 
@@ -61,7 +70,7 @@ func readInfoLog(f *textFile, lines *textfile.Lines) (string, error) {
 	log := mappings.NewLog(f.name, f.folder.kernels)
 	found, err := infolog.Read(lines, log.Add)
 	if f.fail(err); found {
-		f.logs = append(f.logs, log)
+		f.inOrder(func(in *reading) error { in.logs = append(in.logs, log); return nil })
 	}
 	return nameIf(found, "info-log"), nil
 }
@@ -69,6 +78,6 @@ func readInfoLog(f *textFile, lines *textfile.Lines) (string, error) {
 func readReplayLog(f *textFile, lines *textfile.Lines) (string, error) {
 	log, err := replaylog.Read(f.name, lines, f.folder.has)
 	f.fail(err)
-	f.replayRuns = append(f.replayRuns, log.Runs)
+	f.inOrder(func(in *reading) error { in.capture.ReplayRuns = append(in.capture.ReplayRuns, log.Runs); return nil })
 	return nameIf(log.Found, "replay-log"), nil
 }

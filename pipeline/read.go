@@ -20,19 +20,26 @@ const setsPerTask = 256
 // reading is a folder whose small files are being read.
 type reading struct {
 	*ledger
+	// emit passes on the rows of the files that stand alone. Without it, only recordings and their logs are read.
+	emit    func(batches) error
 	capture schema.Capture
 	kernels []string
 	logs    []*mappings.Log
+	sycl    syclFolder
+	models  modelFolder
 }
 
 // read reads everything in a folder but its snapshots. It emits the rows of
 // the files that stand alone, if emit is set, and returns the instances.
 func (r *run) read(ctx context.Context, l *ledger, emit func(batches) error) ([]*instances.Instance, error) {
-	in := reading{ledger: l}
+	in := reading{ledger: l, emit: emit}
 	if err := r.readRecordings(ctx, &in); err != nil {
 		return nil, err
 	}
-	if err := r.readTexts(ctx, &in, emit); err != nil {
+	if err := r.readTexts(ctx, &in); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(r.finishSycl(&in), r.finishModels(&in)); err != nil {
 		return nil, err
 	}
 	all, findings := instances.Assemble(l.folder.place, in.capture, in.logs)

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/bits"
@@ -61,10 +62,11 @@ type run struct {
 
 	// warnings concern the run and no one file.
 	warnings []string
-	sawDump  atomic.Bool
-	counter  summary.Counter
-	report   *textreport.Report
-	output   *resultWriter
+	// recognised is set once a file that stands alone has been read.
+	recognised atomic.Bool
+	counter    summary.Counter
+	report     *textreport.Report
+	output     *resultWriter
 }
 
 func newRun(command string, paths []string, options Options) (*run, error) {
@@ -84,6 +86,7 @@ func newRun(command string, paths []string, options Options) (*run, error) {
 	r := &run{
 		options: options, command: command, paths: paths, roots: roots, started: time.Now().UTC(),
 		pool: ordered.NewPool(workers), progress: progress{notify: options.OnProgress}, report: textreport.New(false),
+		counter: summary.Counter{RequireReplay: s.RequireReplay},
 	}
 	r.analyzer = divergence.Analyzer{
 		Engine: compare.Engine{
@@ -100,7 +103,7 @@ func newRun(command string, paths []string, options Options) (*run, error) {
 func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, emit func(batches) error) error) (*Result, error) {
 	if r.options.Output != "" {
 		var err error
-		if r.output, err = newResultWriter(r.options.Output); err != nil {
+		if r.output, err = newResultWriter(r.options.Output, schema.StoredBy(r.command)); err != nil {
 			return nil, fmt.Errorf("cannot write the result: %w", err)
 		}
 		defer r.output.discard()
@@ -124,7 +127,11 @@ func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, e
 		return nil, err
 	}
 	if r.output != nil {
-		if err := r.output.finish(ctx, r); err != nil {
+		m, err := r.manifest()
+		if err == nil {
+			err = r.output.finish(ctx, r.pool, m, r.report.Write)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("cannot write the result: %w", err)
 		}
 	}
@@ -168,11 +175,11 @@ func (r *run) commit(ctx context.Context, records batches) error {
 
 func (r *run) checkRecognised() error {
 	s := r.counter.Summary()
-	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 || r.sawDump.Load() {
+	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 || r.recognised.Load() {
 		return nil
 	}
 	problems, _ := r.report.Problems()
-	return fmt.Errorf("%w: no kernel recording or counter dump in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
+	return fmt.Errorf("%w: no file that kernlens reads in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
 		s.FilesRead+s.FilesSkipped+s.FilesFailed, strings.Join(append([]string{""}, problems...), "\n  "))
 }
 
@@ -196,15 +203,24 @@ func (r *run) labels() map[string]string {
 }
 
 func (r *run) runRow() schema.Run {
+	date, _ := r.options.Settings.Time() // validated at the start
 	row := schema.Run{
 		Origin: schema.Origin{Run: r.options.Settings.Run, Source: "."},
-		Date:   r.started, ToolVersion: Version, Command: r.command, Summary: r.counter.Summary(),
+		Date:   cmp.Or(date, r.started), ReplayRequired: table.Some(r.counter.RequireReplay),
+		ToolVersion: Version, Command: r.command, Summary: r.counter.Summary(),
 	}
 	labels := r.labels()
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		row.Labels = append(row.Labels, table.Pair{Key: key, Value: labels[key]})
 	}
 	return row
+}
+
+func (r *run) manifest() (manifest.Manifest, error) {
+	settings, err := json.Marshal(r.options.Settings)
+	return manifest.Manifest{
+		Command: r.command, Run: r.options.Settings.Run, Time: r.started, Labels: r.labels(), Settings: settings, Roots: r.manifestRoots(),
+	}, err
 }
 
 func (r *run) manifestRoots() []manifest.Root {

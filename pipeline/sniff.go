@@ -16,23 +16,27 @@ const (
 	headBytes = 512
 )
 
+var errBinary = errors.New("not text")
+
 var sniffBuffers = sync.Pool{New: func() any { return new([sniffBytes]byte) }}
 
 // sniff yields the index of each format in the registry as one of its
 // signatures turns up. That may be anywhere, after whatever the program printed.
-func sniff(text io.Reader) iter.Seq2[int, error] {
+// A file that is not text yields [errBinary].
+func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 	return func(yield func(int, error) bool) {
 		const overlap = 64
 		buffer := sniffBuffers.Get().(*[sniffBytes]byte)
 		defer sniffBuffers.Put(buffer)
 		n, err := io.ReadFull(text, buffer[:])
 		if isBinary(buffer[:min(n, headBytes)]) {
+			yield(0, errBinary)
 			return
 		}
 		seen, lowerHead := make([]bool, len(textFormats)), strings.ToLower(string(buffer[:min(n, 8*headBytes)]))
 		for {
 			for i, format := range textFormats {
-				if !seen[i] && format.occursIn(buffer[:n], lowerHead) {
+				if !seen[i] && (format.suffix != "" && strings.HasSuffix(name, format.suffix) || format.occursIn(buffer[:n], lowerHead)) {
 					if seen[i] = true; !yield(i, nil) {
 						return
 					}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"hash"
 	"io"
@@ -14,7 +13,6 @@ import (
 	"kernlens/internal/atomicdir"
 	"kernlens/internal/manifest"
 	"kernlens/internal/ordered"
-	"kernlens/internal/schema"
 	"kernlens/internal/table"
 	"kernlens/writers/parquetfile"
 )
@@ -31,13 +29,13 @@ type tableFile struct {
 	hash hash.Hash
 }
 
-func newResultWriter(path string) (*resultWriter, error) {
+func newResultWriter(path string, tables []table.Info) (*resultWriter, error) {
 	dir, err := atomicdir.New(path, holdsOnlyAResult)
 	if err != nil {
 		return nil, err
 	}
 	w := &resultWriter{dir: dir}
-	for _, info := range schema.Stored() {
+	for _, info := range tables {
 		t := &tableFile{Info: info, hash: sha256.New()}
 		file, err := dir.Create(manifest.TableFile(info.Name))
 		if err == nil {
@@ -82,22 +80,16 @@ func (w *resultWriter) write(ctx context.Context, pool *ordered.Pool, records ba
 	})
 }
 
-func (w *resultWriter) finish(ctx context.Context, r *run) error {
-	if err := ordered.Each(ctx, r.pool, len(w.tables), func(i int) error { return w.tables[i].Close() }); err != nil {
+// finish completes the manifest with the versions and the tables, and moves the folder into place.
+func (w *resultWriter) finish(ctx context.Context, pool *ordered.Pool, m manifest.Manifest, report func(io.Writer) error) error {
+	if err := ordered.Each(ctx, pool, len(w.tables), func(i int) error { return w.tables[i].Close() }); err != nil {
 		return err
 	}
-	settings, err := json.Marshal(r.options.Settings)
-	if err != nil {
-		return err
-	}
-	m := manifest.Manifest{
-		Format: manifest.Format, FormatVersion: manifest.Version, ToolVersion: Version, Command: r.command,
-		Run: r.options.Settings.Run, Time: r.started, Labels: r.labels(), Settings: settings, Roots: r.manifestRoots(),
-	}
+	m.Format, m.FormatVersion, m.ToolVersion = manifest.Format, manifest.Version, Version
 	for _, t := range w.tables {
 		m.Tables = append(m.Tables, manifest.Table{Name: t.Name, Rows: t.Rows(), SHA256: hex.EncodeToString(t.hash.Sum(nil))})
 	}
-	for name, write := range map[string]func(io.Writer) error{manifest.ReportName: r.report.Write, manifest.FileName: m.Write} {
+	for name, write := range map[string]func(io.Writer) error{manifest.ReportName: report, manifest.FileName: m.Write} {
 		file, err := w.dir.Create(name)
 		if err != nil {
 			return err

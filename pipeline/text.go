@@ -12,10 +12,8 @@ import (
 	"kernlens/internal/diag"
 	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
-	"kernlens/internal/table"
 	"kernlens/internal/textfile"
 	"kernlens/transforms/efficiency"
-	"kernlens/transforms/mappings"
 )
 
 // textFile is one file on its way through the registry. It may read its folder's state, and changes only its own.
@@ -26,13 +24,15 @@ type textFile struct {
 	// emit passes on the rows of a format that stands alone.
 	emit func(batches) error
 
-	dump          *efficiency.Dump
-	formats       []string
-	findings      []schema.Finding
-	reportEntries []table.Batch[schema.ReportEntry]
-	replayRuns    []table.Batch[schema.ReplayRun]
-	logs          []*mappings.Log
+	dump      *efficiency.Dump
+	binary    bool
+	formats   []string
+	findings  []schema.Finding
+	handovers []func(*reading) error
 }
+
+// inOrder defers a change to the folder's state until the earlier files have made theirs.
+func (f *textFile) inOrder(change func(in *reading) error) { f.handovers = append(f.handovers, change) }
 
 func (f *textFile) fail(err error) {
 	if err != nil {
@@ -52,8 +52,8 @@ type textResult struct {
 	done    *textFile
 }
 
-// readTexts offers each file that is no part of a recording to the registry. With no emit, only logs are read.
-func (r *run) readTexts(ctx context.Context, in *reading, emit func(batches) error) error {
+// readTexts offers each file that is no part of a recording to the registry.
+func (r *run) readTexts(ctx context.Context, in *reading) error {
 	var names []string
 	for i, name := range in.folder.files {
 		wanted := in.folder.named == nil || in.folder.named[name] || len(in.kernels) > 0
@@ -65,7 +65,7 @@ func (r *run) readTexts(ctx context.Context, in *reading, emit func(batches) err
 	var read []*textFile
 	err := ordered.Stream(ctx, r.pool, len(names), func(i int, deliver func(textResult) error) error {
 		f := &textFile{run: r, folder: in, name: names[i]}
-		if emit != nil && (in.folder.named == nil || in.folder.named[f.name]) {
+		if in.emit != nil && (in.folder.named == nil || in.folder.named[f.name]) {
 			f.emit = func(records batches) error { return deliver(textResult{records: records}) }
 		}
 		if err := f.read(ctx); err != nil {
@@ -74,9 +74,15 @@ func (r *run) readTexts(ctx context.Context, in *reading, emit func(batches) err
 		return deliver(textResult{done: f})
 	}, func(result textResult) error {
 		if result.done == nil {
-			return emit(result.records)
+			return in.emit(result.records)
 		}
 		read = append(read, result.done)
+		for _, change := range result.done.handovers {
+			if err := change(in); err != nil {
+				return err
+			}
+		}
+		result.done.handovers = nil
 		return nil
 	})
 	for _, f := range read {
@@ -86,12 +92,13 @@ func (r *run) readTexts(ctx context.Context, in *reading, emit func(batches) err
 }
 
 func (in *reading) merge(f *textFile) {
-	c := &in.capture
-	c.ReportEntries, c.ReplayRuns = append(c.ReportEntries, f.reportEntries...), append(c.ReplayRuns, f.replayRuns...)
-	in.logs = append(in.logs, f.logs...)
 	in.report(f.findings...)
 	for i, name := range f.formats {
-		if name != "" && !textFormats[i].standsAlone {
+		switch {
+		case name == "":
+		case f.binary || textFormats[i].standsAlone:
+			f.run.recognised.Store(true)
+		default:
 			in.logFiles = append(in.logFiles, f.name)
 		}
 	}
@@ -117,7 +124,13 @@ func (f *textFile) read(ctx context.Context) error {
 		return textfile.NewReader(bufio.NewReaderSize(interruptible{ctx, file.Reader()}, int(min(file.Size, 64<<10))))
 	}
 	f.formats = make([]string, len(textFormats))
-	for i, err := range sniff(text()) {
+	for i, err := range sniff(f.name, text()) {
+		if errors.Is(err, errBinary) {
+			if f.emit != nil {
+				f.binary, f.formats = true, []string{f.readBinary(file)}
+			}
+			break
+		}
 		if f.fail(err); err != nil || textFormats[i].standsAlone && f.emit == nil {
 			continue
 		}

@@ -47,6 +47,10 @@ type app struct {
 	exitCode       int
 }
 
+var commands = []func(*app) *cobra.Command{
+	(*app).analyzeCommand, (*app).diffCommand, (*app).demoCommand, (*app).reportCommand, (*app).exportCommand,
+}
+
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := &cobra.Command{
@@ -61,7 +65,9 @@ could not be checked, and the rest was analysed. 1 wins over 3.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(a.analyzeCommand(), a.diffCommand(), a.demoCommand(), a.reportCommand(), a.exportCommand())
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

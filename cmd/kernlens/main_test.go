@@ -35,7 +35,7 @@ func TestCommands(t *testing.T) {
 		{"export result --as record-report", 0, "Total Instances: 5", ""},
 		{"export result --as buffer --kernel smooth --buffer out", 0, "PAR1", ""},
 		{"export result --as simdprof", 0, "chan[31]: 2048", ""},
-		{"export c", 2, "", "record-report, simdprof or buffer"},
+		{"export c", 2, "", "must be one of record-report, simdprof"},
 		{"analyze c/stencil", 0, "PASS", ""},
 		{"analyze c/stencil --rtol 0", 1, "FAIL", ""},
 		{"analyze c/stencil result/report.txt", 3, "INCOMPLETE", "report.txt: error"},

@@ -9,6 +9,9 @@ import (
 
 // Counter adds up batches of any stored table. The zero Counter is ready.
 type Counter struct {
+	// RequireReplay makes not_replayed a failure.
+	RequireReplay bool
+
 	summary                 schema.Summary
 	checkFailed, incomplete bool
 }
@@ -59,8 +62,9 @@ func (c *Counter) addVerdict(verdict schema.Verdict, knownFailure bool) {
 		c.incomplete = c.incomplete || !knownFailure
 	case schema.NotReplayed:
 		s.NotReplayed++
+		c.checkFailed = c.checkFailed || c.RequireReplay && !knownFailure
 	}
-	if knownFailure && verdict.Fails() {
+	if knownFailure && (verdict.Fails() || c.RequireReplay && verdict == schema.NotReplayed) {
 		s.KnownFailures++
 	}
 }

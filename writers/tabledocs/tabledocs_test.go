@@ -13,7 +13,7 @@ var update = flag.Bool("update", false, "rewrite docs/tables.md")
 
 func TestPageIsCurrent(t *testing.T) {
 	const path = "../../docs/tables.md"
-	want := tabledocs.Markdown(schema.Stored())
+	want := tabledocs.Markdown(schema.All())
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o666); err != nil {
 			t.Fatal(err)

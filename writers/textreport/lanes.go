@@ -24,6 +24,21 @@ type laneSection struct {
 	byID    map[schema.CountedKernel]*countedKernel
 }
 
+func newLaneSection(l limits) section {
+	return &laneSection{limits: l, byID: map[schema.CountedKernel]*countedKernel{}}
+}
+
+func (*laneSection) tables() []string {
+	return []string{schema.Efficiencies.Name, schema.HotSpots.Name}
+}
+
+func (*laneSection) subject(run schema.Summary) string {
+	if run.CountedKernels == 0 {
+		return ""
+	}
+	return counted(run.CountedKernels, "kernel") + " in counter dumps"
+}
+
 type countedKernel struct {
 	schema.Efficiency
 	hotSpots []schema.HotSpot
@@ -61,10 +76,8 @@ func (s *laneSection) trim() {
 	s.kernels = s.kernels[:kept]
 }
 
-func (s *laneSection) write(p *page, total int64) {
-	if s.trim(); total == 0 {
-		return
-	}
+func (s *laneSection) write(p *page, run schema.Summary) {
+	s.trim()
 	row := func(name, width, mask, idle, verdict string) {
 		p.line(2, left(name, 33)+right(width, 19)+right(mask, 17)+right(idle, 14)+"  "+verdict)
 	}
@@ -78,7 +91,7 @@ func (s *laneSection) write(p *page, total int64) {
 		}
 		row(k.KernelKey, percent(k.WidthUtilization, k.IsUpperBound), percent(k.MaskEfficiency, k.IsUpperBound), slots(k.IdleSlots, k.IsUpperBound), note)
 	}
-	leftOut(p, 2, int(total)-len(s.kernels), "kernel")
+	leftOut(p, 2, int(run.CountedKernels)-len(s.kernels), "kernel")
 	// A kernel that wastes nothing needs no detail.
 	notable := slices.DeleteFunc(slices.Clone(s.kernels), func(k *countedKernel) bool {
 		return k.IdleSlots.V == 0 && len(k.hotSpots) == 0 && !k.Verdict.Fails()

@@ -19,9 +19,7 @@ func (r *Report) writeVerdict(p *page) {
 	if s.Kernels > 0 {
 		run = append(run, counted(s.Kernels, "recorded kernel"))
 	}
-	if s.CountedKernels > 0 {
-		run = append(run, counted(s.CountedKernels, "kernel")+" in counter dumps")
-	}
+	run = append(run, r.subjects()...)
 	for _, label := range r.run.Labels {
 		run = append(run, label.Key+"="+label.Value)
 	}
@@ -55,7 +53,7 @@ func (r *Report) writeVerdict(p *page) {
 
 func (r *Report) headline() string {
 	s := r.run.Summary
-	if r.total > 0 && s.NotReplayed == int64(r.total) && s.ExitCode == schema.ExitFine && s.CountedKernels == 0 {
+	if r.total > 0 && s.NotReplayed == int64(r.total) && s.ExitCode == schema.ExitFine && len(r.subjects()) == 0 {
 		return "NOTHING COMPARED: " + counted(s.NotReplayed, "kernel") + " recorded and not replayed"
 	}
 	var parts []string
@@ -76,7 +74,7 @@ func (r *Report) headline() string {
 	add(s.NotReplayed, number(s.NotReplayed)+" not replayed")
 	add(s.NotMeasured+s.Unproven, counted(s.NotMeasured+s.Unproven, "kernel")+" not shown to meet the minimum efficiency")
 	if len(parts) == 0 {
-		parts = append(parts, counted(s.CountedKernels, "kernel")+" in counter dumps")
+		parts = r.subjects()
 	}
 	add(s.KnownFailures, counted(s.KnownFailures, "known failure"))
 	add(s.FilesFailed, counted(s.FilesFailed, "file")+" failed")

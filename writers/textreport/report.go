@@ -17,18 +17,18 @@ import (
 // limits bound each part of a report.
 type limits struct {
 	listed      int // comparisons; past it, only those that need attention
-	detailed    int // comparisons of each verdict
+	detailed    int // comparisons of each verdict, or things that a section explains
 	buffers     int // differing buffers of each verdict in a comparison
-	elements    int // worst elements of a buffer, or hot spots of a kernel
-	counted     int // kernels of counter dumps
+	elements    int // rows under one thing that is explained
+	counted     int // rows in a section's ranking
 	diagnostics int // of each severity
 }
 
 // Report gathers batches of the tables in [schema.Stored].
 type Report struct {
-	limits limits
-	run    schema.Run
-	lanes  laneSection
+	limits   limits
+	run      schema.Run
+	sections []section
 
 	entries  []*entry
 	bySource map[string][]*entry
@@ -70,7 +70,7 @@ func New(complete bool) *Report {
 		l = limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
 	}
 	return &Report{
-		limits: l, lanes: laneSection{limits: l, byID: map[schema.CountedKernel]*countedKernel{}},
+		limits: l, sections: newSections(l),
 		bySource: map[string][]*entry{}, seen: map[class]int{},
 		diagnostics: map[schema.Severity][]schema.Diagnostic{},
 	}
@@ -78,10 +78,11 @@ func New(complete bool) *Report {
 
 // Tables names the tables that a report reads.
 func Tables() []string {
-	return []string{
-		schema.Divergences.Name, schema.Launches.Name, schema.Buffers.Name, schema.WorstElements.Name,
-		schema.Efficiencies.Name, schema.HotSpots.Name, schema.Diagnostics.Name, schema.Runs.Name,
+	names := []string{schema.Divergences.Name, schema.Launches.Name, schema.Buffers.Name, schema.WorstElements.Name}
+	for _, s := range newSections(limits{}) {
+		names = append(names, s.tables()...)
 	}
+	return append(names, schema.Diagnostics.Name, schema.Runs.Name)
 }
 
 // Add takes in one batch.
@@ -107,7 +108,9 @@ func (r *Report) Add(record arrow.Record) {
 			r.addElement(element)
 		}
 	}
-	r.lanes.add(record)
+	for _, s := range r.sections {
+		s.add(record)
+	}
 	for _, d := range schema.Diagnostics.Match(record).Rows() {
 		if len(r.diagnostics[d.Severity]) < r.limits.diagnostics {
 			r.diagnostics[d.Severity] = append(r.diagnostics[d.Severity], d)
@@ -196,7 +199,11 @@ func (r *Report) Write(w io.Writer) error {
 	r.writeVerdict(&p)
 	r.writeKernels(&p)
 	r.writeDetails(&p)
-	r.lanes.write(&p, r.run.CountedKernels)
+	for _, s := range r.sections {
+		if s.subject(r.run.Summary) != "" {
+			s.write(&p, r.run.Summary)
+		}
+	}
 	r.writeProblems(&p)
 	_, err := w.Write(p.Bytes())
 	return err

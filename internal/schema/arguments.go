@@ -1,0 +1,5 @@
+package schema
+
+import "kernlens/internal/table"
+
+func argumentTables() []table.Info { return nil }

@@ -1,0 +1,5 @@
+package schema
+
+import "kernlens/internal/table"
+
+func eventTables() []table.Info { return nil }

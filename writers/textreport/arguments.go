@@ -1,0 +1,3 @@
+package textreport
+
+func newArgumentSection(limits) section { return nil }

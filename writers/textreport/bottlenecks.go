@@ -1,0 +1,3 @@
+package textreport
+
+func newBottleneckSection(limits) section { return nil }

@@ -1,0 +1,3 @@
+package textreport
+
+func newTrafficSection(limits) section { return nil }
