@@ -50,7 +50,7 @@ func (r *run) diffFiles(ctx context.Context, t element.Type) (*Result, error) {
 	var ledgers []*ledger
 	for _, root := range r.roots {
 		l := openLedger(&folder{
-			place: schema.Place{Run: r.options.Settings.Run, Folder: ".", Prefix: root.prefix}, path: root.folder, files: []string{root.file},
+			place: root.place(r.options.Settings.Run), path: root.folder, files: []string{root.file},
 		})
 		defer l.dir.Close()
 		l.rows[0].Format, l.rows[0].Status = "raw", schema.Read

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ type folder struct {
 }
 
 func (f *folder) child(name, realPath string) *folder {
-	return &folder{path: realPath, place: schema.Place{Run: f.place.Run, Folder: path.Join(f.place.Folder, name), Prefix: f.place.Prefix + name + "/"}}
+	return &folder{path: realPath, place: f.place.Child(name)}
 }
 
 func (f *folder) holdsFilesOf(other *folder) bool {
@@ -54,7 +53,7 @@ func (r *run) discover(ctx context.Context, roots []root) ([]*folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		tops[i] = &folder{path: realPath, place: schema.Place{Run: r.options.Settings.Run, Folder: ".", Prefix: root.prefix}}
+		tops[i] = &folder{path: realPath, place: root.place(r.options.Settings.Run)}
 		if root.file == "" {
 			whole = append(whole, tops[i])
 		}

@@ -53,7 +53,7 @@ func (l *ledger) batches(keep func(name string, row *schema.Input) bool) batches
 	inputs := make([]schema.Input, 0, len(f.files))
 	var diagnostics []schema.Diagnostic
 	if f.err != nil {
-		origin := schema.Origin{Run: f.place.Run, Source: cmp.Or(f.place.Prefix, ".")}
+		origin := schema.Origin{Run: f.place.Run, Source: cmp.Or(f.place.Prefix, "."), Rank: f.place.Rank}
 		inputs = append(inputs, schema.Input{Origin: origin, Status: schema.Failed})
 		diagnostics = append(diagnostics, schema.Diagnostic{Origin: origin, Problem: diag.Failure("", f.err).Problem})
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"kernlens/internal/schema"
 )
 
 // root is a path that the user gave.
@@ -14,6 +16,10 @@ type root struct {
 	folder string // absolute
 	file   string // set if the path names a file in folder
 	prefix string // starts the sources of its files
+}
+
+func (r root) place(run string) schema.Place {
+	return schema.RootPlace(run, filepath.ToSlash(r.folder), r.prefix)
 }
 
 // resolveRoots checks the paths and gives each a prefix. The sides of a diff

@@ -33,6 +33,16 @@ type Manifest struct {
 	Settings      json.RawMessage   `json:"settings"`
 	Roots         []Root            `json:"roots"`
 	Tables        []Table           `json:"tables"`
+	// Shard is set if the folder holds only part of a run, and so must not be taken for the whole.
+	Shard *Shard `json:"shard,omitempty"`
+}
+
+// Shard says which part of a run a folder holds.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Plan is a digest of the whole run's inputs, settings and division, which all its shards share.
+	Plan string `json:"plan"`
 }
 
 // Root says where the sources that start with Prefix were.
