@@ -49,19 +49,22 @@ func Open(path string) (*Stored, error) {
 	return s, nil
 }
 
+// Command returns the command that made the result, such as analyze or compare.
+func (s *Stored) Command() string { return s.manifest.Command }
+
 func (s *Stored) tablePath(name string) string {
 	return filepath.Join(s.path, manifest.TableFile(filepath.Base(name)))
 }
 
 // ReadTable passes the rows of a table to visit, in batches that need no Release.
 func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch arrow.Record) error) error {
-	tables := schema.Stored()
+	tables := schema.All()
 	at := slices.IndexFunc(tables, func(t table.Info) bool { return t.Name == name })
 	if at < 0 {
 		return fmt.Errorf("there is no table %q", name)
 	}
 	if !slices.ContainsFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name }) {
-		return nil // the folder is from before this table was added
+		return nil // the folder is another command's, or from before this table was added
 	}
 	file, err := regular.Here.Open(s.tablePath(name))
 	if err != nil {
@@ -89,7 +92,7 @@ func (s *Stored) WriteReport(ctx context.Context, w io.Writer, complete bool) er
 
 // WriteJSON writes one object that has each table's rows under its name, runs first.
 func (s *Stored) WriteJSON(ctx context.Context, w io.Writer) error {
-	document, tables := jsonreport.NewWriter(w), schema.Stored()
+	document, tables := jsonreport.NewWriter(w), schema.StoredBy(s.Command())
 	last := len(tables) - 1
 	for _, t := range slices.Concat(tables[last:], tables[:last]) {
 		if err := document.StartTable(t.Name); err != nil {
