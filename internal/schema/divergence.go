@@ -99,6 +99,24 @@ type Buffer struct {
 	ATol       table.Null[float64] `col:"atol" doc:"Absolute tolerance applied."`
 	MayBeMixed bool                `col:"may_be_mixed" doc:"These floats may include other types, so a differing zero, subnormal or NaN fails."`
 	NeededATol table.Null[float64] `col:"needed_atol" doc:"Smallest atol that would pass a failing buffer; null if none would."`
+
+	BufferMap
+}
+
+// The resolution of a [BufferMap].
+const (
+	Slices        = 64
+	SizedPerSlice = 64
+)
+
+// BufferMap says where in a buffer things happened, and how large the errors are.
+type BufferMap struct {
+	SliceElements     table.Null[int64]  `col:"slice_elements" doc:"Length of the slices, at most 64, into which the buffer is cut; the last may be shorter."`
+	WrittenSlices     table.Null[uint64] `col:"written_slices" doc:"Bit i is set if the recorded kernel changed an element of slice i."`
+	DifferingBySlice  []int64            `col:"differing_by_slice" doc:"differing_elements in each slice; null if there are none."`
+	FailingBySlice    []int64            `col:"failing_by_slice" doc:"out_of_tolerance in each slice; null if there are none."`
+	HistogramElements table.Null[int64]  `col:"histogram_elements" doc:"Elements behind error_histogram: each slice's first 64 that differ, so perhaps not all."`
+	ErrorHistogram    []int64            `col:"error_histogram" doc:"Their finite pairs, by distance in ULPs or between integers: 0, 1, 2-3, 4-7 and so on."`
 }
 
 // Buffers has one row per buffer of a comparison.

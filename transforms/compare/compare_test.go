@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -30,6 +31,11 @@ type facts struct {
 	Low, High                       float64
 	MaxAbsAt, MaxRelAt, MaxStepsAt  int64
 	Worst                           []int64
+
+	WrittenSlices                    uint64
+	DifferingBySlice, FailingBySlice [64]int64
+	Histogram                        [65]int64
+	Sized                            int64
 }
 
 func note(t *compare.Tally, a, b []byte, offset int64) {
@@ -74,9 +80,13 @@ func obvious(f files, r compare.Region) facts {
 	for at := r.Offset; at < r.Offset+r.Bytes; at += size {
 		a, b := f.record[at:at+size], f.replay[at:at+size]
 		wrote, rewrote := true, true
+		slice := (at - r.Offset) / size / int64(math.Ceil(float64(r.Bytes/size)/64))
 		if at+size <= int64(len(f.input)) {
 			note(&want.Written, f.input[at:at+size], a, at)
 			wrote, rewrote = !bytes.Equal(f.input[at:at+size], a), !bytes.Equal(f.replayInput[at:at+size], b)
+			if wrote {
+				want.WrittenSlices |= 1 << slice
+			}
 		}
 		if !wrote && !rewrote {
 			var ignored compare.Tally
@@ -113,6 +123,7 @@ func obvious(f files, r compare.Region) facts {
 		if e.MaxRel >= 0 {
 			maxRel.offer(e.MaxRel, at)
 		}
+		want.place(slice, c.fails, r.Type, e)
 		want.Failing, candidates = want.Failing+int64(c.fails), append(candidates, c)
 	}
 	slices.SortStableFunc(candidates, func(x, y candidate) int { return cmp.Or(y.fails-x.fails, cmp.Compare(y.size, x.size)) })
@@ -123,7 +134,17 @@ func obvious(f files, r compare.Region) facts {
 	return want
 }
 
-func factsOf(r compare.Result) facts {
+func (f *facts) place(slice int64, fails int, t element.Type, e elementwise.Errors) {
+	f.DifferingBySlice[slice]++
+	f.FailingBySlice[slice] += int64(fails)
+	if f.DifferingBySlice[slice] <= 64 && t != element.Unknown {
+		if f.Sized++; e.Any() {
+			f.Histogram[bits.Len64(e.MaxSteps)]++
+		}
+	}
+}
+
+func factsOf(r compare.Result, t element.Type) facts {
 	at := func(p compare.Peak) int64 {
 		if !p.Found {
 			return -1
@@ -131,8 +152,17 @@ func factsOf(r compare.Result) facts {
 		return p.Offset
 	}
 	f := facts{
-		r.Written, r.Differing, r.IgnoredBytes, r.Missed, r.Stray, r.Failing, math.Inf(1), math.Inf(-1),
-		at(r.MaxAbs), at(r.MaxRel), at(r.MaxSteps), nil,
+		Written: r.Written, Differing: r.Differing, Ignored: r.IgnoredBytes, Missed: r.Missed, Stray: r.Stray, Failing: r.Failing,
+		Low: math.Inf(1), High: math.Inf(-1), MaxAbsAt: at(r.MaxAbs), MaxRelAt: at(r.MaxRel), MaxStepsAt: at(r.MaxSteps),
+		WrittenSlices: r.WrittenSlices,
+	}
+	if r.Spread != nil {
+		f.DifferingBySlice, f.FailingBySlice = r.Spread.Differing, r.Spread.Failing
+	}
+	if r.Spread != nil && t != element.Unknown {
+		counts, sized := r.Spread.Histogram()
+		copy(f.Histogram[:], counts)
+		f.Sized = sized
 	}
 	if r.MaxAbs.Found {
 		f.Low, f.High = r.Low, r.High
@@ -182,7 +212,7 @@ func TestEngineMatchesTheObviousLoop(t *testing.T) {
 			r.Fatal(err)
 		}
 		for i, region := range regions {
-			if difference := gocmp.Diff(obvious(f, region), factsOf(results[i])); difference != "" {
+			if difference := gocmp.Diff(obvious(f, region), factsOf(results[i], region.Type)); difference != "" {
 				r.Fatalf("%+v (-want +got):\n%s", region, difference)
 			}
 		}

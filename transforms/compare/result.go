@@ -43,6 +43,11 @@ type Result struct {
 	Hopeless  bool    // no tolerance would pass them all
 	NeededAbs float64 // else this absolute tolerance would
 
+	// WrittenSlices has a bit for each slice with a written element.
+	WrittenSlices uint64
+	// Spread is nil if nothing differs.
+	Spread *Spread
+
 	// Low and High bound the signed errors, if MaxAbs was found.
 	Low, High float64
 	Leaders
@@ -59,6 +64,12 @@ func (r *Result) extend(next *Result, worst int) {
 	r.Failing += next.Failing
 	r.Hopeless = r.Hopeless || next.Hopeless
 	r.NeededAbs = max(r.NeededAbs, next.NeededAbs)
+	r.WrittenSlices |= next.WrittenSlices
+	if r.Spread == nil {
+		r.Spread = next.Spread
+	} else if next.Spread != nil {
+		r.Spread.extend(next.Spread)
+	}
 	if next.MaxAbs.Found {
 		r.widen(next.Low, next.High)
 	}

@@ -22,8 +22,9 @@ type scanner struct {
 	twoRecordings                      bool
 	worst                              int
 
-	region    Region
-	hasInputs bool // for the stretch being compared
+	region     Region
+	sliceBytes int64
+	hasInputs  bool // for the stretch being compared
 
 	differing, written, rewritten marks
 	patched                       [blockBytes]byte
@@ -39,7 +40,7 @@ func (s *scanner) recycle() {
 
 // compare fills an empty result for the region's elements between from and to.
 func (s *scanner) compare(region Region, from, to int, r *Result) {
-	s.region = region
+	s.region, s.sliceBytes = region, region.SliceElements()*int64(region.Type.Size())
 	if !s.twoRecordings {
 		s.replayInput = s.input
 	}
@@ -71,7 +72,10 @@ func (s *scanner) compareBlock(from, to int, r *Result) {
 		if s.twoRecordings {
 			r.InputsDiffering.Extend(s.tally(from, s.input[from:to], s.replayInput[from:to], &s.written))
 		}
-		r.Written.Extend(s.tally(from, s.input[from:to], record, &s.written))
+		if written := s.tally(from, s.input[from:to], record, &s.written); written.Bytes > 0 {
+			r.Written.Extend(written)
+			r.WrittenSlices |= s.writtenSlices(from, to)
+		}
 	}
 	if s.replay == nil || bytes.Equal(record, s.replay[from:to]) {
 		return
@@ -94,6 +98,10 @@ func (s *scanner) compareBlock(from, to int, r *Result) {
 		score.Count, score.Hopeless = uint64(differing.Elements), 1
 	}
 	r.Failing += int64(score.Count)
+	if r.Spread == nil {
+		r.Spread = new(Spread)
+	}
+	s.spread(from, record, replay, differing.Elements, int64(score.Count), r.Spread)
 	r.Hopeless = r.Hopeless || score.Hopeless != 0
 	r.NeededAbs = max(r.NeededAbs, score.NeededAbs)
 	if score.Any() {

@@ -2,12 +2,14 @@ package divergence
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"kernlens/internal/element"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
+	"kernlens/transforms/compare"
 	"kernlens/transforms/instances"
 	"kernlens/transforms/layout"
 )
@@ -74,11 +76,31 @@ func (r *Rows) add(c *comparison) {
 		if b.Name == schema.Outside && result.Written.Bytes == 0 && result.Differing.Bytes == 0 {
 			continue
 		}
-		r.buffers = append(r.buffers, c.bufferRow(b, result))
+		row := c.bufferRow(b, result)
+		row.BufferMap = bufferMap(b.Region, result, row.WrittenElements.Valid)
+		r.buffers = append(r.buffers, row)
 		for ordinal, e := range result.Worst {
 			r.elements = append(r.elements, c.elementRow(b, ordinal, e))
 		}
 	}
+}
+
+func bufferMap(region compare.Region, result *compare.Result, hasInput bool) schema.BufferMap {
+	length := region.SliceElements()
+	m := schema.BufferMap{SliceElements: table.Some(length), WrittenSlices: table.If(hasInput, result.WrittenSlices)}
+	if result.Spread == nil {
+		return m
+	}
+	used := (region.Bytes/int64(region.Type.Size()) + length - 1) / length
+	m.DifferingBySlice = slices.Clone(result.Spread.Differing[:used])
+	if result.Failing > 0 {
+		m.FailingBySlice = slices.Clone(result.Spread.Failing[:used])
+	}
+	if region.Type != element.Unknown {
+		counts, elements := result.Spread.Histogram()
+		m.ErrorHistogram, m.HistogramElements = counts, table.Some(elements)
+	}
+	return m
 }
 
 // describe appends the rows that say what was recorded.
