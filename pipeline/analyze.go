@@ -19,6 +19,11 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.options.Shard != nil {
+		if folders, err = r.takeShard(ctx, folders); err != nil {
+			return nil, err
+		}
+	}
 	sizes := make([]int, len(folders))
 	for i, f := range folders {
 		sizes[i] = len(f.files)

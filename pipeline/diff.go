@@ -54,7 +54,7 @@ func (r *run) diffFiles(ctx context.Context, t element.Type) (*Result, error) {
 		})
 		defer l.dir.Close()
 		l.rows[0].Format, l.rows[0].Status = "raw", schema.Read
-		ledgers, r.progress.total = append(ledgers, l), r.progress.total+1
+		ledgers = append(ledgers, l)
 	}
 	return r.execute(ctx, []int{2}, func(_ int, emit func(batches) error) error {
 		return r.judgeSides(ctx, 1, emit, ledgers, func(_ int, task *task) error {

@@ -70,9 +70,6 @@ func (r *run) discover(ctx context.Context, roots []root) ([]*folder, error) {
 	}
 	folders := slices.DeleteFunc(w.folders, func(f *folder) bool { return len(f.files) == 0 && f.err == nil })
 	slices.SortFunc(folders, func(a, b *folder) int { return comparePaths(a.place.Prefix, b.place.Prefix) })
-	for _, f := range folders {
-		r.progress.total += float64(len(f.files))
-	}
 	return folders, nil
 }
 
@@ -170,6 +167,9 @@ func (f *folder) list() {
 	slices.Sort(f.subfolders)
 	slices.Sort(f.links)
 	f.dropResult()
+	if _, found := slices.BinarySearch(f.files, manifest.WorkMarker); found {
+		f.files, f.subfolders, f.links = nil, nil, nil
+	}
 }
 
 // dropResult passes over a result folder's own files, and keeps any others.

@@ -3,6 +3,7 @@
 // resulting tables in an order that does not depend on the number of workers.
 //
 // [Analyze] and [Diff] run an analysis, and [Open] reads one that was stored.
+// [Options.Shard] and [Merge] spread one over several machines.
 // An error means that the work could not be done; what was found, failures
 // included, is in the [Result].
 package pipeline
@@ -37,6 +38,8 @@ type Options struct {
 	OnBatch func(table string, batch arrow.Record) error
 	// OnProgress receives the share of the work done, from 0 to 1, one call at a time.
 	OnProgress func(share float64)
+	// Shard limits [Analyze] to one part of the work, for [Merge] to join with the others. It needs Settings.Run.
+	Shard *Shard
 }
 
 // Summary counts what a run found. Its fields are the columns of the runs
@@ -50,10 +53,18 @@ type Summary = schema.Summary
 type Result struct {
 	Summary
 	report *textreport.Report
+	shard  *Shard
 }
 
 // WriteReport writes the text report.
-func (r *Result) WriteReport(w io.Writer) error { return r.report.Write(w) }
+func (r *Result) WriteReport(w io.Writer) error {
+	if r.shard != nil {
+		if _, err := fmt.Fprintf(w, "SHARD %s: what follows covers only this part of the run\n\n", r.shard); err != nil {
+			return err
+		}
+	}
+	return r.report.Write(w)
+}
 
 // Problems returns the first errors and warnings about input files, a line each.
 func (r *Result) Problems() []string {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 
 	"kernlens/configs"
 	"kernlens/internal/element"
@@ -31,14 +32,24 @@ func compileRules(s configs.Settings) rules.Set {
 	return set
 }
 
+// usedRules returns the indexes of the settings' rules that have matched something.
+func (r *run) usedRules() (used []int) {
+	for i, compiled := range r.analyzer.Rules[len(r.analyzer.Rules)-len(r.options.Settings.Rules):] {
+		if compiled.Used() || slices.Contains(r.usedInShards, i) {
+			used = append(used, i)
+		}
+	}
+	return used
+}
+
 // unusedRules warns of each rule that matched nothing, which is usually a typing mistake or a moved line.
 func (r *run) unusedRules() (warnings []string) {
 	if r.options.Settings.MinEfficiency != nil && r.counter.Summary().CountedKernels == 0 {
 		warnings = append(warnings, "min_efficiency is set, and no counter dump has a kernel to hold to it")
 	}
-	written := r.options.Settings.Rules
-	for i, compiled := range r.analyzer.Rules[len(r.analyzer.Rules)-len(written):] {
-		if rule := written[i]; !compiled.Used() {
+	used := r.usedRules()
+	for i, rule := range r.options.Settings.Rules {
+		if !slices.Contains(used, i) {
 			warnings = append(warnings, fmt.Sprintf("rules[%d] of the settings matches nothing (folder %q, kernel %q, buffer %q)",
 				i, rule.Folder, rule.Kernel, rule.Buffer))
 		}

@@ -60,6 +60,11 @@ type run struct {
 	// wanted, if set, limits the run to some instances.
 	wanted func(*instances.Instance) bool
 
+	// shard is set if this is only part of a run.
+	shard *manifest.Shard
+	// usedInShards holds the indexes of the rules that matched in the shards being merged.
+	usedInShards []int
+
 	// warnings concern the run and no one file.
 	warnings []string
 	// recognised is set once a file that stands alone has been read.
@@ -70,16 +75,23 @@ type run struct {
 }
 
 func newRun(command string, paths []string, options Options) (*run, error) {
-	if err := options.Settings.Validate(); err != nil {
-		return nil, fmt.Errorf("settings: %w", err)
+	if err := checkShard(command, options); err != nil {
+		return nil, err
 	}
 	roots, err := resolveRoots(paths, command == diffCommand)
 	if err != nil {
 		return nil, err
 	}
+	options.Settings.Run = cmp.Or(options.Settings.Run, roots[0].file, filepath.Base(roots[0].folder))
+	return runWithRoots(command, paths, roots, options)
+}
+
+func runWithRoots(command string, paths []string, roots []root, options Options) (*run, error) {
+	if err := options.Settings.Validate(); err != nil {
+		return nil, fmt.Errorf("settings: %w", err)
+	}
 	options.Settings = options.Settings.WithDefaults()
 	s := &options.Settings
-	s.Run = cmp.Or(s.Run, cmp.Or(roots[0].file, filepath.Base(roots[0].folder)))
 	staleAfter, _ := s.StaleAge() // validated above
 	workers := min(s.Jobs, maxWorkers)
 	share := uint64(windowBudget / compare.MaxWindows / workers)
@@ -108,6 +120,9 @@ func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, e
 		}
 		defer r.output.discard()
 	}
+	for _, size := range sizes {
+		r.progress.total += float64(size)
+	}
 	commit := func(records batches) error { return r.commit(ctx, records) }
 	for first := 0; first < len(sizes); {
 		n := unitsAtOnce(sizes[first:], r.options.Settings.Jobs)
@@ -126,17 +141,18 @@ func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, e
 	if err := commit(batches{schema.Runs.Batch([]schema.Run{row}).Record()}); err != nil {
 		return nil, err
 	}
+	result := &Result{Summary: row.Summary, report: r.report, shard: r.options.Shard}
 	if r.output != nil {
 		m, err := r.manifest()
 		if err == nil {
-			err = r.output.finish(ctx, r.pool, m, r.report.Write)
+			err = r.output.finish(ctx, r.pool, m, result.WriteReport)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot write the result: %w", err)
 		}
 	}
 	r.progress.finish()
-	return &Result{Summary: row.Summary, report: r.report}, nil
+	return result, nil
 }
 
 // unitsAtOnce takes the next units while those that can be open together stay within the file budget.
@@ -175,7 +191,7 @@ func (r *run) commit(ctx context.Context, records batches) error {
 
 func (r *run) checkRecognised() error {
 	s := r.counter.Summary()
-	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 || r.recognised.Load() {
+	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 || r.recognised.Load() || r.shard != nil {
 		return nil
 	}
 	problems, _ := r.report.Problems()
@@ -184,8 +200,13 @@ func (r *run) checkRecognised() error {
 }
 
 func (r *run) warningRows() table.Batch[schema.Diagnostic] {
+	messages := append(r.warnings, r.unusedRules()...)
+	if r.shard != nil {
+		// The other warnings are about the whole run, and wait for the merge.
+		messages = []string{fmt.Sprintf("this is only shard %s of the run; merge it with the others for the verdict", r.options.Shard)}
+	}
 	var rows []schema.Diagnostic
-	for _, message := range append(r.warnings, r.unusedRules()...) {
+	for _, message := range messages {
 		rows = append(rows, schema.Diagnostic{
 			Origin: schema.Origin{Run: r.options.Settings.Run}, Problem: schema.Problem{Severity: schema.Warning, Message: message},
 		})
@@ -198,6 +219,9 @@ func (r *run) labels() map[string]string {
 	for _, label := range r.options.Settings.Labels {
 		key, value, _ := strings.Cut(label, "=")
 		labels[key] = value
+	}
+	if r.shard != nil {
+		labels[shardLabel] = r.options.Shard.String()
 	}
 	return labels
 }
@@ -217,9 +241,13 @@ func (r *run) runRow() schema.Run {
 }
 
 func (r *run) manifest() (manifest.Manifest, error) {
+	if r.shard != nil {
+		r.shard.UsedRules, r.shard.Recognised = r.usedRules(), r.recognised.Load()
+	}
 	settings, err := json.Marshal(r.options.Settings)
 	return manifest.Manifest{
 		Command: r.command, Run: r.options.Settings.Run, Time: r.started, Labels: r.labels(), Settings: settings, Roots: r.manifestRoots(),
+		Shard: r.shard,
 	}, err
 }
 

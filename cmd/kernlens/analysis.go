@@ -22,21 +22,28 @@ func (a *app) asAnalysis(cmd *cobra.Command, analyse func(args []string, options
 		if err != nil {
 			return err
 		}
-		show, hide := a.progressBar()
-		result, err := analyse(args, pipeline.Options{Settings: settings, Output: *output, OnProgress: show})
-		hide()
-		if err != nil {
-			return err
-		}
-		// The report lists the problems too, and one terminal need not show them twice.
-		if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
-			for _, problem := range result.Problems() {
-				a.tell(problem)
-			}
-		}
-		a.exitCode = int(result.ExitCode)
-		return result.WriteReport(a.stdout)
+		return a.present(func(show func(float64)) (*pipeline.Result, error) {
+			return analyse(args, pipeline.Options{Settings: settings, Output: *output, OnProgress: show})
+		})
 	}
+}
+
+// present shows a run's progress, and then its problems, report and exit code.
+func (a *app) present(run func(onProgress func(share float64)) (*pipeline.Result, error)) error {
+	show, hide := a.progressBar()
+	result, err := run(show)
+	hide()
+	if err != nil {
+		return err
+	}
+	// The report lists the problems too, and one terminal need not show them twice.
+	if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
+		for _, problem := range result.Problems() {
+			a.tell(problem)
+		}
+	}
+	a.exitCode = int(result.ExitCode)
+	return result.WriteReport(a.stdout)
 }
 
 func (a *app) progressBar() (show func(share float64), hide func()) {

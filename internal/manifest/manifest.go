@@ -16,6 +16,8 @@ import (
 const (
 	FileName   = "manifest.json"
 	ReportName = "report.txt"
+	// WorkMarker names the file that marks a folder of shards and job logs, which is no input.
+	WorkMarker = "kernlens-slurm.json"
 	Format     = "kernlens-result"
 	// Version rises when an older release would misread a folder. Adding tables and columns does not raise it.
 	Version = 1
@@ -43,6 +45,19 @@ type Shard struct {
 	Count int `json:"count"`
 	// Plan is a digest of the whole run's inputs, settings and division, which all its shards share.
 	Plan string `json:"plan"`
+	// Columns is a digest of the tables' columns, which tells apart builds of one version.
+	Columns string `json:"columns"`
+	// Files and Bytes measure the whole run's inputs.
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+
+	// The rest is what a merge needs to judge the run as a whole.
+	Paths    []string `json:"paths"`
+	Warnings []string `json:"warnings,omitempty"`
+	// UsedRules are the indexes of the rules that matched something in this shard.
+	UsedRules []int `json:"used_rules,omitempty"`
+	// Recognised is set if this shard read a file that stands alone.
+	Recognised bool `json:"recognised"`
 }
 
 // Root says where the sources that start with Prefix were.

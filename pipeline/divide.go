@@ -1,0 +1,148 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"kernlens/configs"
+	"kernlens/internal/ordered"
+	"kernlens/internal/partition"
+	"kernlens/internal/schema"
+)
+
+// fileWeight is the cost of opening a file and making its rows, in bytes that could be compared meanwhile.
+const fileWeight = 128 << 10
+
+// statsPerTask lets a folder of many files use every worker.
+const statsPerTask = 1024
+
+// unit is files of one folder that must go to the same shard.
+type unit struct {
+	folder   *folder
+	from, to int // in folder.files
+	bytes    int64
+}
+
+// division gives each shard consecutive units, so that the shards' tables, end to end, are the whole run's.
+type division struct {
+	units  []unit
+	cuts   []int
+	digest string
+}
+
+func (d division) part(i int) []unit { return d.units[d.cuts[i]:d.cuts[i+1]] }
+
+func measure(units []unit) (files, bytes int64) {
+	for _, u := range units {
+		files, bytes = files+int64(u.to-u.from), bytes+u.bytes
+	}
+	return files, bytes
+}
+
+// stamp is what tells, without reading a file, that it has changed.
+type stamp struct{ size, modified int64 }
+
+type stampedFolder struct {
+	*folder
+	stamps []stamp // one for each file
+}
+
+func (r *run) divide(ctx context.Context, folders []*folder, count int) (division, error) {
+	var d division
+	hash := sha256.New()
+	fmt.Fprintln(hash, Version, columnsDigest(), count, sharedSettings(r.options.Settings), len(r.warnings))
+	err := ordered.Map(ctx, r.pool, len(folders), func(i int) (stampedFolder, error) {
+		return r.stampFiles(ctx, folders[i])
+	}, func(f stampedFolder) error {
+		d.units = append(d.units, f.units()...)
+		return f.describe(hash)
+	})
+	if err != nil {
+		return d, err
+	}
+	weights := make([]int64, len(d.units))
+	for i, u := range d.units {
+		weights[i] = u.bytes + fileWeight*int64(max(u.to-u.from, 1))
+	}
+	d.cuts = partition.Cuts(weights, count)
+	fmt.Fprintln(hash, d.cuts)
+	d.digest = hex.EncodeToString(hash.Sum(nil))
+	return d, nil
+}
+
+// stampFiles leaves a stamp empty if the file cannot be examined, which the shard that reads it will report.
+func (r *run) stampFiles(ctx context.Context, f *folder) (stampedFolder, error) {
+	stamped := stampedFolder{f, make([]stamp, len(f.files))}
+	dir, err := unix.Open(f.path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return stamped, ctx.Err()
+	}
+	defer func() { _ = unix.Close(dir) }() // nothing was written
+	return stamped, ordered.Each(ctx, r.pool, (len(f.files)+statsPerTask-1)/statsPerTask, func(task int) error {
+		for i := task * statsPerTask; i < min((task+1)*statsPerTask, len(f.files)); i++ {
+			var stat unix.Stat_t
+			if !f.special[f.files[i]] && unix.Fstatat(dir, f.files[i], &stat, 0) == nil {
+				stamped.stamps[i] = stamp{stat.Size, stat.Mtim.Nano()}
+			}
+		}
+		return nil
+	})
+}
+
+func (f stampedFolder) units() []unit {
+	whole := unit{folder: f.folder, to: len(f.files)}
+	for _, s := range f.stamps {
+		whole.bytes += s.size
+	}
+	return []unit{whole}
+}
+
+// describe leaves out where the folder is mounted, which may differ between machines.
+func (f stampedFolder) describe(w io.Writer) error {
+	text := fmt.Appendf(nil, "%q %q %v %t %t %d\n", f.place.Prefix, f.place.Folder, f.place.Rank, f.err != nil, f.named != nil, len(f.files))
+	for i, name := range f.files {
+		text = append(text, name...)
+		if f.named[name] {
+			text = append(text, '/')
+		}
+		text = append(text, 0)
+		text = binary.AppendVarint(text, f.stamps[i].size)
+		text = binary.AppendVarint(text, f.stamps[i].modified)
+	}
+	_, err := w.Write(text)
+	return err
+}
+
+func foldersOf(units []unit) []*folder {
+	var folders []*folder
+	for _, u := range units {
+		folders = append(folders, u.folder)
+	}
+	return slices.Compact(folders)
+}
+
+// sharedSettings encodes the settings on which all shards of a run must agree.
+func sharedSettings(s configs.Settings) string {
+	s.Jobs = 0
+	text, _ := json.Marshal(s) // valid settings hold no number that JSON lacks
+	return string(text)
+}
+
+func columnsDigest() string {
+	hash := sha256.New()
+	for _, t := range schema.Stored() {
+		fmt.Fprintln(hash, t.Name)
+		for _, field := range t.Schema.Fields() {
+			fmt.Fprintln(hash, field.Name, field.Type, field.Nullable)
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
