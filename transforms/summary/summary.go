@@ -5,6 +5,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"kernlens/internal/schema"
+	"kernlens/internal/table"
 )
 
 // Counter adds up batches of any stored table. The zero Counter is ready.
@@ -27,6 +28,9 @@ func (c *Counter) Add(record arrow.Record) {
 	}
 	for _, row := range schema.Efficiencies.Match(record).Rows() {
 		c.addGate(row.Verdict, row.KnownFailure)
+	}
+	for _, row := range schema.DeadArguments.Match(record).Rows() {
+		c.addLimit(row.OverLimit, row.KnownFailure)
 	}
 	for _, row := range schema.Inputs.Match(record).Rows() {
 		switch row.Status {
@@ -86,6 +90,22 @@ func (c *Counter) addGate(verdict schema.Gate, knownFailure bool) {
 	}
 	if knownFailure && verdict.Fails() {
 		s.KnownFailures++
+	}
+}
+
+func (c *Counter) addLimit(over table.Null[bool], knownFailure bool) {
+	s := &c.summary
+	switch {
+	case !over.Valid:
+		s.LimitUnknown++
+	case !over.V:
+		s.WithinLimit++
+	case knownFailure:
+		s.OverLimit++
+		s.KnownFailures++
+	default:
+		s.OverLimit++
+		c.checkFailed = true
 	}
 }
 

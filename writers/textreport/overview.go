@@ -65,14 +65,17 @@ func (r *Report) headline() string {
 	passed, of := s.Identical+s.WithinTolerance, " of "+counted(r.total, "comparison")
 	add(s.Diverged, number(s.Diverged)+of+" diverged")
 	add(s.BelowMinimum, counted(s.BelowMinimum, "kernel")+" below the minimum efficiency")
+	add(s.OverLimit, counted(s.OverLimit, "kernel")+" over the argument limit")
 	if s.ExitCode != schema.ExitCheckFailed {
 		add(int64(r.total), number(passed)+of+" matched")
 		add(s.WithinTolerance, number(s.WithinTolerance)+" within tolerance")
 		add(s.MeetsMinimum, counted(s.MeetsMinimum, "kernel")+" at or above the minimum efficiency")
+		add(s.WithinLimit, counted(s.WithinLimit, "kernel")+" within the argument limit")
 	}
 	add(s.NotComparable, number(s.NotComparable)+" not comparable")
 	add(s.NotReplayed, number(s.NotReplayed)+" not replayed")
 	add(s.NotMeasured+s.Unproven, counted(s.NotMeasured+s.Unproven, "kernel")+" not shown to meet the minimum efficiency")
+	add(s.LimitUnknown, counted(s.LimitUnknown, "kernel")+" not shown to be within the argument limit")
 	if len(parts) == 0 {
 		parts = r.subjects()
 	}
@@ -89,9 +92,9 @@ func headlineWord(s schema.Summary) string {
 		return "INCOMPLETE"
 	case s.KnownFailures > 0:
 		return "NO NEW FAILURE"
-	case s.Identical+s.WithinTolerance+s.MeetsMinimum == 0:
+	case s.Identical+s.WithinTolerance+s.MeetsMinimum+s.WithinLimit == 0:
 		return "MEASURED"
-	case s.NotReplayed+s.Unproven > 0:
+	case s.NotReplayed+s.Unproven+s.LimitUnknown > 0:
 		return "PARTLY VERIFIED"
 	}
 	return "PASS"
