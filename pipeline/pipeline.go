@@ -75,6 +75,27 @@ func (r *Result) Problems() []string {
 	return lines
 }
 
+// Result returns what the run that wrote the folder returned.
+func (s *Stored) Result(ctx context.Context) (*Result, error) {
+	result := &Result{report: textreport.New(false)}
+	if shard := s.manifest.Shard; shard != nil {
+		result.shard = &Shard{shard.Index, shard.Count}
+	}
+	for _, name := range textreport.Tables() {
+		err := s.ReadTable(ctx, name, func(batch arrow.Record) error {
+			result.report.Add(batch)
+			for _, row := range schema.Runs.Match(batch).Rows() {
+				result.Summary = row.Summary
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
 // Analyze compares each recording under the paths with its replays, and
 // measures the lane efficiency in each counter dump. A path is a folder,
 // searched at any depth, a dump, or a file that selects its recording.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"kernlens/internal/atomicdir"
+	"kernlens/configs"
 	"kernlens/internal/manifest"
 )
 
@@ -68,21 +68,13 @@ type Plan struct {
 }
 
 // PlanShards lists the inputs and divides them as each of count shards would, without reading them.
-// It fails if options.Output is set and could not be written.
-func PlanShards(ctx context.Context, paths []string, count int, options Options) (*Plan, error) {
+func PlanShards(ctx context.Context, paths []string, count int, settings configs.Settings) (*Plan, error) {
 	if err := (Shard{Count: count}).validate(); err != nil {
 		return nil, err
 	}
-	r, err := newRun(analyzeCommand, paths, options)
+	r, err := newRun(analyzeCommand, paths, Options{Settings: settings})
 	if err != nil {
 		return nil, err
-	}
-	if options.Output != "" {
-		trial, err := atomicdir.New(options.Output, holdsOnlyAResult)
-		if err != nil {
-			return nil, fmt.Errorf("cannot write the result: %w", err)
-		}
-		trial.Discard()
 	}
 	folders, err := r.discover(ctx, r.roots)
 	if err != nil {

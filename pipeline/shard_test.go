@@ -153,7 +153,7 @@ func TestShardsAreBalancedBySize(t *testing.T) {
 		c.write(name, nil)
 		check(t, os.Truncate(c.file(name), size*gib))
 	}
-	plan, err := pipeline.PlanShards(t.Context(), []string{c.path}, 3, pipeline.Options{})
+	plan, err := pipeline.PlanShards(t.Context(), []string{c.path}, 3, configs.Settings{})
 	check(t, err)
 	equal(t, "bytes", plan.Bytes, []int64{6 * gib, 6 * gib, 6 * gib})
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -48,6 +50,18 @@ func newResultWriter(path string, tables []table.Info) (*resultWriter, error) {
 		w.tables = append(w.tables, t)
 	}
 	return w, nil
+}
+
+// CheckOutput says whether what is at a path now would stop a run from writing its result there. It changes nothing.
+func CheckOutput(path string) error {
+	entries, err := os.ReadDir(path)
+	if len(entries) > 0 {
+		err = holdsOnlyAResult(path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return nil
 }
 
 func holdsOnlyAResult(path string) error {

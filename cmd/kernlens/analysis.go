@@ -22,20 +22,25 @@ func (a *app) asAnalysis(cmd *cobra.Command, analyse func(args []string, options
 		if err != nil {
 			return err
 		}
-		return a.present(func(show func(float64)) (*pipeline.Result, error) {
+		return a.follow(func(show func(float64)) (*pipeline.Result, error) {
 			return analyse(args, pipeline.Options{Settings: settings, Output: *output, OnProgress: show})
 		})
 	}
 }
 
-// present shows a run's progress, and then its problems, report and exit code.
-func (a *app) present(run func(onProgress func(share float64)) (*pipeline.Result, error)) error {
+// follow shows a run's progress, and then its result.
+func (a *app) follow(run func(onProgress func(share float64)) (*pipeline.Result, error)) error {
 	show, hide := a.progressBar()
 	result, err := run(show)
 	hide()
 	if err != nil {
 		return err
 	}
+	return a.present(result)
+}
+
+// present gives a result's problems, report and exit code.
+func (a *app) present(result *pipeline.Result) error {
 	// The report lists the problems too, and one terminal need not show them twice.
 	if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
 		for _, problem := range result.Problems() {

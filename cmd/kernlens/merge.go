@@ -20,7 +20,7 @@ repeated, damaged, or made from other inputs or settings.`,
 	}
 	output := cmd.Flags().StringP("output", "o", "", "write a result folder to `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
-		return a.present(func(onProgress func(float64)) (*pipeline.Result, error) {
+		return a.follow(func(onProgress func(float64)) (*pipeline.Result, error) {
 			return pipeline.Merge(cmd.Context(), folders, pipeline.Options{Output: *output, OnProgress: onProgress})
 		})
 	}
