@@ -19,26 +19,26 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	units := make([]unit, len(folders))
+	for i, f := range folders {
+		units[i] = unit{folder: f, to: len(f.files)}
+	}
 	if r.options.Shard != nil {
-		if folders, err = r.takeShard(ctx, folders); err != nil {
+		if units, err = r.takeShard(ctx, folders); err != nil {
 			return nil, err
 		}
 	}
-	sizes := make([]int, len(folders))
-	for i, f := range folders {
-		sizes[i] = len(f.files)
+	sizes := make([]int, len(units))
+	for i, u := range units {
+		sizes[i] = u.to - u.from
 	}
 	return r.execute(ctx, sizes, func(i int, emit func(batches) error) error {
-		l := openLedger(folders[i])
-		defer l.dir.Close()
-		all, err := r.read(ctx, l, emit)
-		if err != nil {
-			return err
+		if sizes[i] < len(units[i].folder.files) {
+			return r.analyzePiece(ctx, units[i], emit)
 		}
-		all, keep := r.selection(l, all)
-		err = r.judge(ctx, len(all), emit, []*ledger{l}, func(i int, t *task) error {
-			return t.analyzer.Replays(ctx, all[i], &t.visits[0], &t.rows)
-		})
+		l := openLedger(units[i].folder)
+		defer l.dir.Close()
+		keep, err := r.analyzeFolder(ctx, l, emit)
 		if err != nil {
 			return err
 		}
@@ -46,8 +46,23 @@ func (r *run) analyze(ctx context.Context) (*Result, error) {
 	})
 }
 
+// fileFilter says which files of a folder get rows in inputs and diagnostics.
+type fileFilter = func(name string, row *schema.Input) bool
+
+// analyzeFolder emits a folder's rows, apart from those that its ledger gathers.
+func (r *run) analyzeFolder(ctx context.Context, l *ledger, emit func(batches) error) (fileFilter, error) {
+	all, err := r.read(ctx, l, emit)
+	if err != nil {
+		return nil, err
+	}
+	all, keep := r.selection(l, all)
+	return keep, r.judge(ctx, len(all), emit, []*ledger{l}, func(i int, t *task) error {
+		return t.analyzer.Replays(ctx, all[i], &t.visits[0], &t.rows)
+	})
+}
+
 // selection narrows a folder to the instances that were asked for, and says which files then count as seen.
-func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Instance, func(string, *schema.Input) bool) {
+func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Instance, fileFilter) {
 	if r.wanted != nil {
 		all = slices.DeleteFunc(all, func(i *instances.Instance) bool { return !r.wanted(i) })
 	}

@@ -16,6 +16,7 @@ import (
 	"kernlens/internal/ordered"
 	"kernlens/internal/partition"
 	"kernlens/internal/schema"
+	"kernlens/readers/record"
 )
 
 // fileWeight is the cost of opening a file and making its rows, in bytes that could be compared meanwhile.
@@ -24,7 +25,7 @@ const fileWeight = 128 << 10
 // statsPerTask lets a folder of many files use every worker.
 const statsPerTask = 1024
 
-// unit is files of one folder that must go to the same shard.
+// unit is consecutive files of one folder.
 type unit struct {
 	folder   *folder
 	from, to int // in folder.files
@@ -97,12 +98,26 @@ func (r *run) stampFiles(ctx context.Context, f *folder) (stampedFolder, error) 
 	})
 }
 
+// units keeps a folder of recordings whole. In any other, each file is a unit.
 func (f stampedFolder) units() []unit {
-	whole := unit{folder: f.folder, to: len(f.files)}
-	for _, s := range f.stamps {
-		whole.bytes += s.size
+	whole := f.err != nil || slices.ContainsFunc(f.files, isRecordingFile)
+	units := make([]unit, len(f.files))
+	for i, name := range f.files {
+		units[i] = unit{folder: f.folder, from: i, to: i + 1}
+		if whole || f.named == nil || f.named[name] {
+			units[i].bytes = f.stamps[i].size
+		}
 	}
-	return []unit{whole}
+	if whole {
+		_, bytes := measure(units)
+		return []unit{{folder: f.folder, to: len(f.files), bytes: bytes}}
+	}
+	return units
+}
+
+func isRecordingFile(name string) bool {
+	stem, role, layout := record.Classify(name)
+	return layout != "" || role != "" && record.LayoutOfStem(stem) != ""
 }
 
 // describe leaves out where the folder is mounted, which may differ between machines.
@@ -121,12 +136,15 @@ func (f stampedFolder) describe(w io.Writer) error {
 	return err
 }
 
-func foldersOf(units []unit) []*folder {
-	var folders []*folder
+func joinByFolder(units []unit) (joined []unit) {
 	for _, u := range units {
-		folders = append(folders, u.folder)
+		if last := len(joined) - 1; last >= 0 && joined[last].folder == u.folder {
+			joined[last].to, joined[last].bytes = u.to, joined[last].bytes+u.bytes
+		} else {
+			joined = append(joined, u)
+		}
 	}
-	return slices.Compact(folders)
+	return joined
 }
 
 // sharedSettings encodes the settings on which all shards of a run must agree.

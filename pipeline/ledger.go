@@ -43,7 +43,7 @@ func (l *ledger) row(name string) *schema.Input {
 func (l *ledger) report(findings ...schema.Finding) { l.findings = append(l.findings, findings...) }
 
 // batches returns the rows of the files that keep selects.
-func (l *ledger) batches(keep func(name string, row *schema.Input) bool) batches {
+func (l *ledger) batches(keep fileFilter) batches {
 	f := l.folder
 	for name := range f.named {
 		if l.row(name).Format == "" {

@@ -98,8 +98,8 @@ func (p *Plan) Done(index int, folder string) bool {
 	return err == nil && s.manifest.Shard != nil && s.manifest.Shard.Plan == p.Digest && s.manifest.Shard.Index == index
 }
 
-// takeShard narrows the run to the folders of its shard.
-func (r *run) takeShard(ctx context.Context, folders []*folder) ([]*folder, error) {
+// takeShard returns the folders, or pieces of them, that belong to the run's shard.
+func (r *run) takeShard(ctx context.Context, folders []*folder) ([]unit, error) {
 	s := r.options.Shard
 	d, err := r.divide(ctx, folders, s.Count)
 	if err != nil {
@@ -107,5 +107,5 @@ func (r *run) takeShard(ctx context.Context, folders []*folder) ([]*folder, erro
 	}
 	r.shard = &manifest.Shard{Index: s.Index, Count: s.Count, Plan: d.digest, Columns: columnsDigest(), Paths: r.paths, Warnings: r.warnings}
 	r.shard.Files, r.shard.Bytes = measure(d.units)
-	return foldersOf(d.part(s.Index)), nil
+	return joinByFolder(d.part(s.Index)), nil
 }

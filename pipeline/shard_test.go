@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"kernlens/internal/schema"
 	"kernlens/pipeline"
 	"kernlens/pipeline/demo"
+	"kernlens/readers/record"
 )
 
 func shardInto(t *testing.T, output string, shard pipeline.Shard, settings configs.Settings, paths ...string) *pipeline.Result {
@@ -213,4 +215,44 @@ func TestShardsThatDoNotFitAreRefusedByName(t *testing.T) {
 	if _, err := pipeline.Merge(t.Context(), good, pipeline.Options{Output: good[1]}); err == nil {
 		t.Error("the result replaced a shard")
 	}
+}
+
+// shardFlatFolder puts the files under some trees side by side, leaving out recordings but not their logs.
+func shardFlatFolder(t *testing.T, trees ...string) capture {
+	t.Helper()
+	c := capture{t, t.TempDir()}
+	for _, tree := range trees {
+		check(t, filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			stem, role, layout := record.Classify(entry.Name())
+			if layout != "" || role != "" && record.LayoutOfStem(stem) != "" || entry.Name() == manifest.FileName {
+				return nil
+			}
+			absolute, err := filepath.Abs(path)
+			check(t, err)
+			return os.Symlink(absolute, filepath.Join(c.path, strings.ReplaceAll(strings.TrimLeft(path, "./"), "/", "-")))
+		}))
+	}
+	return c
+}
+
+func TestShardsShareAFolderWithoutRecordings(t *testing.T) {
+	t.Parallel()
+	c := shardFlatFolder(t, "demo/campaign", "../testdata")
+	shardsEqualOneRun(t, []int{6}, configs.Settings{}, c.path).says("the record report lists")
+	shardsEqualOneRun(t, []int{4}, configs.Settings{}, c.glob("demo*.txt")...)
+}
+
+func TestShardsDivideFilesThatStandAlone(t *testing.T) {
+	c, dump := capture{t, t.TempDir()}, shardDemo(t).read("gemm/*.txt")
+	for i := range 6 {
+		c.write(fmt.Sprintf("dump%d.txt", i), dump)
+	}
+	for i := range 3 {
+		result := shardInto(t, "", pipeline.Shard{Index: i, Count: 3}, configs.Settings{Run: "night"}, c.path)
+		equal(t, "files read", result.FilesRead, 2)
+	}
+	shardsEqualOneRun(t, []int{3}, configs.Settings{}, c.path)
 }

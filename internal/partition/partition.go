@@ -4,7 +4,7 @@ package partition
 import "sort"
 
 // Cuts returns n+1 indexes, so that part i is weights[cuts[i]:cuts[i+1]]. The
-// heaviest part is as light as it can be, and the rest share what is left evenly.
+// heaviest part is as light as it can be, and none is empty unless there are too few weights.
 // Weights must be positive.
 func Cuts(weights []int64, n int) []int {
 	sums := make(prefixSums, len(weights)+1)
@@ -17,8 +17,9 @@ func Cuts(weights []int64, n int) []int {
 	for i := 1; i < n; i++ {
 		start := sums[cuts[i-1]]
 		even := sums.nearest(start + (total-start)/int64(n-i+1))
+		leavesOneEach := len(weights) - (n - i)
 		latest := sums.firstAtLeast(start+limit+1) - 1
-		cuts[i] = min(max(even, cuts[i], cuts[i-1]+1), latest)
+		cuts[i] = min(max(min(even, leavesOneEach), cuts[i], cuts[i-1]+1), latest)
 	}
 	return cuts
 }

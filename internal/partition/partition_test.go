@@ -35,7 +35,7 @@ func TestNoDivisionIsBetter(t *testing.T) {
 		}
 		best := lightest(weights, n)
 		for i := range n {
-			if got := sum(weights[cuts[i]:cuts[i+1]]); got > best {
+			if got := sum(weights[cuts[i]:cuts[i+1]]); got > best || got == 0 && len(weights) >= n {
 				t.Fatalf("part %d of %v weighs %d, and %d is possible", i, cuts, got, best)
 			}
 		}
