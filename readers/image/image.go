@@ -1,12 +1,10 @@
-// Package image reads kernel parameters and their types from the DWARF of device images.
+// Package image reads kernel parameters and their types from the DWARF of device images,
+// and finds the images in a program.
 package image
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"debug/elf"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
@@ -88,11 +86,11 @@ func (r *Reader) load(file regular.File) (*parsed, error) {
 	if image, ok := r.cache[key.Sum128()]; ok {
 		return image, image.err
 	}
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file.Reader()); err != nil {
+	sha256, err := digest(file.Reader())
+	if err != nil {
 		return nil, err
 	}
-	image := &parsed{sha256: hex.EncodeToString(hash.Sum(nil))}
+	image := &parsed{sha256: sha256}
 	image.info, image.err = parse(file)
 	if r.cache == nil || len(r.cache) == cachedImages {
 		r.cache = map[xxh3.Uint128]*parsed{}
@@ -102,17 +100,18 @@ func (r *Reader) load(file regular.File) (*parsed, error) {
 }
 
 // otherImages are the magics of bitcode, SPIR-V and LLVM's offload container, which hold no DWARF.
-var otherImages = [][]byte{[]byte("BC\xc0\xde"), []byte("\x03\x02\x23\x07"), []byte("\x10\xff\x10\xad")}
+var otherImages = []string{"BC\xc0\xde", "\x03\x02\x23\x07", offloadMagic}
+
+// recoverMalformed is deferred, because debug/elf and debug/dwarf document that they may panic on malformed input.
+func recoverMalformed(err *error) {
+	if r := recover(); r != nil {
+		*err = fmt.Errorf("the device image is malformed: %v", r)
+	}
+}
 
 func parse(file io.ReaderAt) (info debugInfo, err error) {
-	// debug/elf and debug/dwarf document that they may panic on malformed input.
-	defer func() {
-		if r := recover(); r != nil {
-			info, err = debugInfo{}, fmt.Errorf("the device image is malformed: %v", r)
-		}
-	}()
-	magic := make([]byte, 4)
-	if _, err := file.ReadAt(magic, 0); err == nil && slices.ContainsFunc(otherImages, func(m []byte) bool { return bytes.Equal(m, magic) }) {
+	defer recoverMalformed(&err)
+	if slices.ContainsFunc(otherImages, func(magic string) bool { return startsWith(file, magic) }) {
 		return debugInfo{}, nil
 	}
 	object, err := elf.NewFile(file)

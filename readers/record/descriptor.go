@@ -55,6 +55,25 @@ func readDescriptor(file io.Reader, size int64) (schema.Descriptor, error) {
 	return d.row(), nil
 }
 
+// Renamed returns a descriptor for another symbol, with every other value as it was written.
+func Renamed(descriptor []byte, kernel string) ([]byte, error) {
+	text, err := textfile.Decode(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	var values map[string]jsontext.Value
+	if err := json.Unmarshal(text, &values); err != nil {
+		return nil, placed(err)
+	}
+	if values == nil {
+		return nil, errors.New("the descriptor is not an object")
+	}
+	if values["Name"], err = json.Marshal(kernel); err != nil {
+		return nil, err
+	}
+	return json.Marshal(values, json.Deterministic(true))
+}
+
 func placed(err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return diag.AtByte(syntax.ByteOffset, "the descriptor is not valid JSON: "+syntax.Err.Error())

@@ -37,6 +37,16 @@ func Classify(name string) (stem string, role schema.Role, layout schema.Layout)
 	return name, "", ""
 }
 
+// FileName returns what LLVM calls the file that has a role in a recording.
+func FileName(stem string, role schema.Role, layout schema.Layout) string {
+	for _, s := range suffixes {
+		if s.role == role && (s.layout == "" || s.layout == layout) {
+			return stem + s.suffix
+		}
+	}
+	return ""
+}
+
 // A 64-bit hash has fewer than ten digits once in 10^10.
 var hashedStem = regexp.MustCompile(`^\d{10,20}_\d{10,20}$`)
 

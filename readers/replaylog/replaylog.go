@@ -1,4 +1,4 @@
-// Package replaylog reads the output of llvm-omp-kernel-replay.
+// Package replaylog reads the output of llvm-omp-kernel-replay, as it is or in the journal of kernlens replay.
 //
 // None of the tool's lines names the kernel, so a run has a descriptor only if
 // a line before it, such as the echoed command, names one.
@@ -53,6 +53,7 @@ type parser struct {
 	runs         []schema.ReplayRun
 	open         *run
 	sawEnd       bool // so the log holds the tool's standard output
+	journal      journal
 	log          Log
 	err          error
 }
@@ -64,10 +65,13 @@ type run struct {
 
 // Read reads a log. isDescriptor says which names belong to the recordings beside it.
 func Read(file string, lines *textfile.Lines, isDescriptor func(name string) bool) (Log, error) {
-	p := parser{file: file, isDescriptor: isDescriptor}
+	p := parser{file: file, isDescriptor: isDescriptor, journal: journal{started: map[string]bool{}}}
 	for lines.Next() {
 		p.line = lines.Number()
 		line := lines.Bytes()
+		if p.journalLine(line) {
+			continue
+		}
 		if _, message, ok := bytes.Cut(line, []byte(toolPrefix)); ok {
 			p.toolLine(string(bytes.TrimSpace(message)))
 		} else if p.open != nil || bytes.Contains(line, []byte(suffix)) {
@@ -77,6 +81,8 @@ func Read(file string, lines *textfile.Lines, isDescriptor func(name string) boo
 	p.finish()
 	// A command with nothing after it proves a crash only if other runs left their last line here.
 	p.runs = slices.DeleteFunc(p.runs, func(r schema.ReplayRun) bool { return r.Evidence == silent && !p.sawEnd })
+	p.runs = append(p.runs, p.journal.neverStarted()...)
+	slices.SortStableFunc(p.runs, func(a, b schema.ReplayRun) int { return cmp.Compare(a.Line, b.Line) })
 	p.log.Runs, p.log.Found = schema.ReplayRuns.Batch(p.runs), p.log.Found || len(p.runs) > 0
 	return p.log, cmp.Or(lines.Err(), p.err)
 }
@@ -175,6 +181,8 @@ func (p *parser) finish() {
 	}
 	switch {
 	case r.Evidence != "":
+	case p.journal.running && !r.ended:
+		r.Evidence = notEnded
 	case r.mismatched:
 		r.Outcome = schema.Mismatched
 	case r.ended || r.exited:
@@ -188,6 +196,9 @@ func (p *parser) finish() {
 	}
 	if r.Evidence != "" {
 		r.Outcome = schema.Crashed
+	}
+	if p.journal.running {
+		p.journal.conclude(r)
 	}
 	p.runs = append(p.runs, r.ReplayRun)
 }

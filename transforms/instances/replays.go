@@ -54,6 +54,7 @@ func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 		}
 	}
 	a.reportUnclaimed(unclaimed)
+	a.reportOtherImages(runs)
 	for _, instance := range a.all {
 		for i := range instance.Replays {
 			r := &instance.Replays[i]
@@ -81,6 +82,17 @@ func (a *assembly) reportUnclaimed(runs []schema.ReplayRun) {
 				fmt.Sprintf("%s, and it crashed or was refused (%s), so an output may be stale", what, run.Evidence))))
 		} else if i == 0 || runs[i-1].File != run.File {
 			a.findings = append(a.findings, diag.Warning(run.File, diag.AtLine(run.Line, what+", so it is not used")))
+		}
+	}
+}
+
+// reportOtherImages says, once for each, that verdicts are about another build than the recorded one.
+func (a *assembly) reportOtherImages(runs []schema.ReplayRun) {
+	seen := map[string]bool{}
+	for _, run := range runs {
+		if run.Outcome == schema.Finished && run.Evidence != "" && !seen[run.Evidence] {
+			seen[run.Evidence] = true
+			a.findings = append(a.findings, diag.Warning(run.File, diag.AtLine(run.Line, "replayed "+run.Evidence)))
 		}
 	}
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package capture
+
+import "syscall"
+
+func dieWithParent(*syscall.SysProcAttr) {}
