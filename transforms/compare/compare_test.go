@@ -84,9 +84,7 @@ func obvious(f files, r compare.Region) facts {
 		if at+size <= int64(len(f.input)) {
 			note(&want.Written, f.input[at:at+size], a, at)
 			wrote, rewrote = !bytes.Equal(f.input[at:at+size], a), !bytes.Equal(f.replayInput[at:at+size], b)
-			if wrote {
-				want.WrittenSlices |= 1 << slice
-			}
+			want.placeWrite(slice, wrote)
 		}
 		if !wrote && !rewrote {
 			var ignored compare.Tally
@@ -132,6 +130,12 @@ func obvious(f files, r compare.Region) facts {
 	}
 	want.MaxAbsAt, want.MaxRelAt, want.MaxStepsAt = maxAbs.at, maxRel.at, maxSteps.at
 	return want
+}
+
+func (f *facts) placeWrite(slice int64, wrote bool) {
+	if wrote {
+		f.WrittenSlices |= 1 << slice
+	}
 }
 
 func (f *facts) place(slice int64, fails int, t element.Type, e elementwise.Errors) {

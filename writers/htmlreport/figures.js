@@ -92,20 +92,20 @@ const snapshot = {
 	},
 };
 
-function binName(bin) {
-	const [low, high] = [2 ** (bin - 1), 2 ** bin - 1];
-	if (bin < 2) {
-		return String(bin);
-	}
-	return bin < 8 ? `${low}–${high}` : `2^${bin - 1}…`;
+// A bin holds the distances from its edge up to the next.
+function binEdge(bin) {
+	const superscript = String(bin - 1).replace(/\d/g, digit => '⁰¹²³⁴⁵⁶⁷⁸⁹'[digit]);
+	return bin <= 10 ? String(Math.floor(2 ** (bin - 1))) : `2${superscript}`;
 }
 
 const histogram = {
 	draw({buffer, isFloat, isSample, counts, notFinite}) {
 		const first = Math.max(counts.findIndex(n => n > 0) - 2, counts[0] ? 0 : 1);
-		const bins = Array.from({length: Math.max(counts.length + 1 - first, 6)}, (_, i) => ({name: binName(first + i), n: counts[first + i] ?? 0, paint: 'blue'}));
+		const bins = Array.from({length: Math.max(counts.length + 1 - first, 6)}, (_, i) => ({
+			edge: binEdge(first + i), name: `from ${binEdge(first + i)} to below ${binEdge(first + i + 1)}`, n: counts[first + i] ?? 0, paint: 'violet',
+		}));
 		if (notFinite) {
-			bins.push({name: 'NaN, ∞', n: notFinite, paint: 'red'});
+			bins.push({name: 'NaN or infinity', n: notFinite, paint: 'red'});
 		}
 		const [width, left, bottom] = [440, 44, 138];
 		const drawing = new Drawing(width, 178);
@@ -115,19 +115,19 @@ const histogram = {
 			drawing.line('rule', left, y(n), width, y(n));
 			drawing.text('', left - 6, y(n), number(n), 'end');
 		}
-		const labelEvery = Math.ceil(54 / step);
+		const labelEvery = Math.ceil(30 / step);
 		bins.forEach((bin, i) => {
 			const [x, tall] = [left + i * step, bin.n && Math.max(bottom - y(bin.n), 2)];
-			drawing.box(bin.paint, x + step * 0.1, bottom - tall, step * 0.8, tall, `${bin.name}: ${counted(bin.n, 'element')}`);
+			drawing.box(bin.paint, x, bottom - tall, step - 1.5, tall, `${bin.name}: ${counted(bin.n, 'element')}`);
 			if (bin.n && step > 34) {
 				drawing.text('ink', x + step / 2, bottom - tall - 9, number(bin.n), 'middle');
 			}
-			if ((bins.length - 1 - i) % labelEvery === 0) {
-				drawing.text('', x + step / 2, bottom + 12, bin.name, 'middle');
+			if (bin.edge && i % labelEvery === 0) {
+				drawing.text('', x, bottom + 12, bin.edge, 'middle');
 			}
 		});
 		drawing.text('', (left + width) / 2, 168, isFloat ? 'distance from the recorded value, in ULPs' : 'distance from the recorded value', 'middle');
-		return {drawing, size: 'narrow', title: `Errors in ${buffer}${isSample ? ' (a sample)' : ''}`};
+		return {drawing, size: 'narrow', keys: notFinite ? {red: 'NaN or infinity'} : {}, title: `Errors in ${buffer}${isSample ? ' (a sample)' : ''}`};
 	},
 };
 

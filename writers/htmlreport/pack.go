@@ -40,6 +40,7 @@ type opening struct {
 func pack(sections []*section, budget int) error {
 	total := 0
 	for _, s := range sections {
+		s.dropEmptyColumns()
 		if err := s.encode(); err != nil {
 			return err
 		}

@@ -32,6 +32,19 @@ type section struct {
 	packed
 }
 
+// dropEmptyColumns leaves out what no row knows.
+func (s *section) dropEmptyColumns() {
+	for i, c := range slices.Backward(s.columns) {
+		if c.Kind == glanceColumn || slices.ContainsFunc(s.rows, func(r row) bool { return r.Cells[i].Text != "" }) {
+			continue
+		}
+		s.columns = slices.Delete(s.columns, i, i+1)
+		for j := range s.rows {
+			s.rows[j].Cells = slices.Delete(s.rows[j].Cells, i, i+1)
+		}
+	}
+}
+
 type columnKind string
 
 const (

@@ -143,7 +143,7 @@ class Table {
 		const panels = html('div', {class: 'panels'},
 			...figures.map(figure => drawFigure(figure, this.runs)),
 			text && html('pre', {}, text),
-			facts && html('dl', {}, ...facts.flatMap(([name, value]) => [html('dt', {}, name), html('dd', {}, value)])));
+			facts && html('dl', {}, ...facts.map(([name, value]) => html('div', {}, html('dt', {}, name), html('dd', {}, value)))));
 		return html('tr', {class: 'detail'}, html('td', {colspan: this.columns.length + 1}, panels));
 	}
 }

@@ -88,9 +88,10 @@ func (b *buffer) line() string {
 	if b.ElementType == "" {
 		noun = "byte"
 	}
-	line := fmt.Sprintf("%s: %s of %s %s", b.Buffer.Buffer, number(n), counted(b.Elements, noun), state)
+	line := fmt.Sprintf("%s of %s %s in %s", number(n), counted(b.Elements, noun), state, b.Buffer.Buffer)
 	if b.MaxAbs.Valid {
-		line += ", largest finite error " + amount(b.MaxAbs.V)
+		mayNotBeFinite := b.RTol.Valid && b.Verdict.Fails() && !b.NeededATol.Valid
+		line += ", largest " + strings.Repeat("finite ", count(mayNotBeFinite)) + "error " + amount(b.MaxAbs.V)
 	}
 	return line
 }
