@@ -13,12 +13,11 @@ import (
 	"kernlens/readers/infolog"
 	"kernlens/readers/recordreport"
 	"kernlens/readers/replaylog"
-	"kernlens/transforms/mappings"
 )
 
 var logFormats = []textFormat{
 	{signatures: []string{recordreport.Signature}, read: readRecordReport},
-	{signatures: []string{infolog.Signature}, read: readInfoLog},
+	{signatures: []string{infolog.Signature}, read: readRecordingLog},
 	{signatures: replaylog.Signatures, read: readReplayLog},
 }
 
@@ -64,15 +63,6 @@ func (in *reading) subfolderWith(e schema.ReportEntry) string {
 
 func (in *reading) has(descriptor string) bool {
 	return in.row(descriptor).Format == string(schema.DescriptorFile)
-}
-
-func readInfoLog(f *textFile, lines *textfile.Lines) (string, error) {
-	log := mappings.NewLog(f.name, f.folder.kernels)
-	found, err := infolog.Read(lines, log.Add)
-	if f.fail(err); found {
-		f.inOrder(func(in *reading) error { in.logs = append(in.logs, log); return nil })
-	}
-	return nameIf(found, "info-log"), nil
 }
 
 func readReplayLog(f *textFile, lines *textfile.Lines) (string, error) {

@@ -183,7 +183,9 @@ const (
 // InfoLine is a row of [InfoLines]. Addresses that a kind of line lacks are 0.
 type InfoLine struct {
 	Line       int64             `col:"line" doc:"Line number."`
+	Rank       table.Null[int64] `col:"rank" doc:"The rank with which a launcher labelled the line."`
 	Kind       InfoKind          `col:"kind" doc:"What happened."`
+	Nowait     bool              `col:"nowait" doc:"Whether a region is marked nowait."`
 	Device     table.Null[int64] `col:"device" doc:"The device; null on a line torn by another thread."`
 	Name       string            `col:"name" doc:"The mapped expression, the kernel's symbol or the region's place."`
 	HostBase   uint64            `col:"host_base" doc:"Host address of element 0."`
@@ -197,6 +199,45 @@ type InfoLine struct {
 
 // InfoLines holds a LIBOMPTARGET_INFO log.
 var InfoLines = table.Declare[InfoLine]("info_lines", "One row per event in a LIBOMPTARGET_INFO log.")
+
+// The kinds of a [CallbackLine] that are no event.
+const (
+	DeviceStarts EventKind = "init"
+	DeviceStops  EventKind = "fini"
+)
+
+// CallbackLine is a row of [CallbackLines]. Lines, ids, addresses and times that it lacks are 0.
+type CallbackLine struct {
+	Line      int64              `col:"line" doc:"The line of its begin callback, or its only line."`
+	EndLine   int64              `col:"end_line" doc:"The line of its end callback."`
+	Rank      table.Null[int64]  `col:"rank" doc:"The rank with which a launcher labelled the line."`
+	Kind      EventKind          `col:"kind" doc:"What the line says. A copy of no stated direction is device_to_device."`
+	Opens     bool               `col:"opens" doc:"Whether an end callback is still to come."`
+	Traced    bool               `col:"traced" doc:"Whether it is a trace record."`
+	Nowait    bool               `col:"nowait" doc:"Whether it is marked nowait or async."`
+	Region    table.Null[uint64] `col:"region" doc:"Its region's id; null if the printer leaves it out."`
+	Operation uint64             `col:"operation" doc:"host_op_id."`
+	Slot      uint64             `col:"slot" doc:"Address of target_data, which is per thread."`
+	Device    int64              `col:"device" doc:"Its device, or that of the destination."`
+	SrcDevice int64              `col:"src_device" doc:"Device of the source."`
+	Src       uint64             `col:"src" doc:"Source address."`
+	Dest      uint64             `col:"dest" doc:"Destination address."`
+	Size      int64              `col:"size" doc:"Bytes, or teams."`
+	Code      uint64             `col:"code" doc:"Return address."`
+	BeginNS   int64              `col:"begin_ns" doc:"When it began."`
+	EndNS     int64              `col:"end_ns" doc:"When it ended."`
+	Thread    table.Null[int64]  `col:"thread" doc:"The thread's id."`
+	Hash      table.Null[uint64] `col:"hash" doc:"Hash of the bytes copied."`
+}
+
+// CallbackLines holds OMPT callbacks and AMD's trace records.
+var CallbackLines = table.Declare[CallbackLine]("callback_lines", "One row per callback line or trace record; an end directly after its begin shares its row.")
+
+// OffloadLines is a stretch of a log, which may hold both kinds of line.
+type OffloadLines struct {
+	Callbacks table.Batch[CallbackLine]
+	Info      table.Batch[InfoLine]
+}
 
 // Capture is what the readers found in one folder.
 type Capture struct {

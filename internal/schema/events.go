@@ -154,6 +154,9 @@ const (
 	UnusedTransfer     WastePattern = "unused_transfer"
 )
 
+// IsOfCopies reports whether the pattern counts copies, and not allocations.
+func (p WastePattern) IsOfCopies() bool { return p != RepeatedAllocation && p != UnusedAllocation }
+
 // WastePatterns lists the patterns in the order of their rows.
 var WastePatterns = [...]WastePattern{DuplicateTransfer, RoundTrip, RepeatedAllocation, UnusedAllocation, UnusedTransfer}
 

@@ -7,6 +7,7 @@ package infolog
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -20,7 +21,8 @@ import (
 // Signature occurs in every such log.
 const Signature = "info:"
 
-const batchRows = 4096
+// MaxBytes is the largest size that is believed. It keeps sums from wrapping.
+const MaxBytes = 1 << 46
 
 var bodies = []struct {
 	start string
@@ -42,23 +44,20 @@ var bodies = []struct {
 	{"Record Replay Initialized", schema.RecordingStarts, parseStart},
 }
 
+// ErrMalformed reports a line that has the runtime's prefix and a body that cannot be read.
+var ErrMalformed = errors.New("this LIBOMPTARGET_INFO line is cut or malformed")
+
 // Read passes a log's events to emit in batches, and reports whether it is
 // such a log. A malformed line is an error, and the lines after it are still read.
 func Read(lines *textfile.Lines, emit func(table.Batch[schema.InfoLine])) (found bool, err error) {
+	const batchRows = 4096
 	var rows []schema.InfoLine
 	for lines.Next() {
-		body, device := cutPrefix(lines.Bytes())
-		for _, b := range bodies {
-			if len(body) < len(b.start) || string(body[:len(b.start)]) != b.start {
-				continue
-			}
-			row := schema.InfoLine{Line: lines.Number(), Kind: b.kind, Device: device}
-			// With no prefix, a line that does not parse may be the program's own.
-			if b.parse(string(body[len(b.start):]), &row) {
-				rows, found = append(rows, row), true
-			} else if device.Valid {
-				err, found = cmp.Or(err, error(diag.AtLine(row.Line, "this LIBOMPTARGET_INFO line is cut or malformed"))), true
-			}
+		row, fault := Parse(lines.Bytes(), lines.Terminated())
+		if row.Line = lines.Number(); row.Kind != "" {
+			rows, found = append(rows, row), true
+		} else if fault != nil && err == nil {
+			err, found = diag.AtLine(row.Line, fault.Error()), true
 		}
 		if len(rows) == batchRows {
 			emit(schema.InfoLines.Batch(rows))
@@ -69,19 +68,70 @@ func Read(lines *textfile.Lines, emit func(table.Batch[schema.InfoLine])) (found
 	return found, cmp.Or(lines.Err(), err)
 }
 
-// cutPrefix drops everything up to the last "device N info: ". The device is
-// unknown if torn prefixes name different ones.
-func cutPrefix(line []byte) (body []byte, device table.Null[int64]) {
-	conflict := false
-	for {
-		prefix, rest, ok := bytes.Cut(line, []byte(" info: "))
-		_, digits, named := bytes.Cut(prefix[max(0, len(prefix)-len("device 99999")):], []byte("device "))
-		if !ok || !named {
-			return line, table.If(device.Valid && !conflict, device.V)
+// Parse reads a line whose blanks are collapsed. The row has no kind unless the line is an event.
+func Parse(line []byte, terminated bool) (schema.InfoLine, error) {
+	body, device, prefixed := cutPrefix(line)
+	for _, b := range bodies {
+		if len(body) < len(b.start) || string(body[:len(b.start)]) != b.start {
+			continue
 		}
-		n, err := strconv.ParseInt(string(digits), 10, 64)
-		conflict = conflict || err != nil || device.Valid && device.V != n
-		line, device = rest, table.Some(n)
+		row, rest := schema.InfoLine{Kind: b.kind, Device: device}, string(body[len(b.start):])
+		if b.parse(rest, &row) && (terminated || !endsInSize(rest)) {
+			return row, nil
+		}
+		// With no prefix, a line that does not parse may be the program's own.
+		if prefixed {
+			return schema.InfoLine{}, ErrMalformed
+		}
+	}
+	return schema.InfoLine{}, nil
+}
+
+func endsInSize(body string) bool {
+	return strings.HasSuffix(strings.TrimRight(body, "0123456789"), "Size=")
+}
+
+// speakers start a prefix. Of two that end alike, the longer comes first.
+var speakers = []string{"Libomptarget ", "omptarget ", `"PluginInterface" `, "PluginInterface ", "CUDA ", "AMDGPU "}
+
+// CutOutput returns what another stream had left unfinished on the line, and whether the line has the runtime's prefix.
+func CutOutput(line []byte) (output []byte, prefixed bool) {
+	before, _, _, prefixed := cutOnePrefix(line)
+	if !prefixed {
+		return nil, false
+	}
+	for _, speaker := range speakers {
+		if output, found := bytes.CutSuffix(before, []byte(speaker)); found {
+			return output, true
+		}
+	}
+	return nil, true
+}
+
+// cutOnePrefix cuts the line around its first "device N info: ".
+func cutOnePrefix(line []byte) (before []byte, device int64, after []byte, found bool) {
+	prefix, after, found := bytes.Cut(line, []byte(" info: "))
+	if !found {
+		return nil, 0, nil, false
+	}
+	start := bytes.LastIndexByte(prefix, ' ') + 1
+	before, named := bytes.CutSuffix(prefix[:start], []byte("device "))
+	number, isNumber := textfile.Decimal(prefix[start:])
+	if !isNumber || number > math.MaxInt32 {
+		return before, -1, after, named
+	}
+	return before, int64(number), after, named
+}
+
+// cutPrefix drops everything up to the last prefix. The device is unknown if torn prefixes name different ones.
+func cutPrefix(line []byte) (body []byte, device table.Null[int64], prefixed bool) {
+	for {
+		_, n, rest, found := cutOnePrefix(line)
+		if !found {
+			return line, device, prefixed
+		}
+		device = table.If(n >= 0 && (!prefixed || device == table.Some(n)), n)
+		line, prefixed = rest, true
 	}
 }
 
@@ -112,7 +162,7 @@ func parseMapping(rest string, line *schema.InfoLine) bool {
 			continue
 		}
 		var err error
-		if *field, err = strconv.ParseUint(text, 0, 64); err != nil || size > math.MaxInt64 {
+		if *field, err = strconv.ParseUint(text, 0, 64); err != nil || size > MaxBytes {
 			return false
 		}
 		line.Bytes = max(line.Bytes, int64(size))
@@ -146,7 +196,8 @@ func firstDimension(size string) int64 {
 
 // parseRegion reads "... at PLACE with N arguments:".
 func parseRegion(rest string, line *schema.InfoLine) bool {
-	_, rest, _ = strings.Cut(rest, " at ")
+	mapper, rest, _ := strings.Cut(rest, " at ")
+	line.Nowait = strings.Contains(mapper, "nowait")
 	end := strings.LastIndex(rest, " with ")
 	line.Name = rest[:max(end, 0)]
 	return end >= 0

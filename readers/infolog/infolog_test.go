@@ -1,21 +1,14 @@
 package infolog_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
-	"kernlens/internal/textfile"
 	"kernlens/readers/infolog"
 )
-
-func read(text string) (rows []schema.InfoLine, err error) {
-	_, err = infolog.Read(textfile.NewLines(strings.NewReader(text)), func(b table.Batch[schema.InfoLine]) { rows = append(rows, b.Rows()...) })
-	return rows, err
-}
 
 func TestLineForms(t *testing.T) {
 	device := table.Some[int64](1)
@@ -34,18 +27,19 @@ func TestLineForms(t *testing.T) {
 			Kind: schema.ExitDataRegion, Device: device, Name: "my file.c:6:1"},
 		`"PluginInterface" device 1 info: Record Replay Initialized (0x7f10) as starting address, 1 Memory Size and set on status Replaying`: {
 			Kind: schema.ReplayStarts, Device: device, Allocation: 0x7f10},
+		"Launching kernel 7 of 9": {},
 	} {
-		want.Line = 2
-		got, err := read("Launching kernel 7 of 9\n" + text)
-		if difference := cmp.Diff([]schema.InfoLine{want}, got); err != nil || difference != "" {
+		got, err := infolog.Parse([]byte(text), true)
+		if difference := cmp.Diff(want, got); err != nil || difference != "" {
 			t.Errorf("%s: %v\n%s", text, err, difference)
 		}
 	}
 }
 
 func TestACutSizeIsNotBelieved(t *testing.T) {
-	rows, err := read("omptarget device 0 info: Creating new map entry with HstPtrBegin=0x10, TgtPtrBegin=0x20, Size=40")
-	if err == nil || len(rows) > 0 {
-		t.Errorf("got %+v, %v", rows, err)
+	for _, body := range []string{"Creating new map entry with HstPtrBegin=0x10, TgtPtrBegin=0x20,", "Copying data from host to device, HstPtr=0x10, TgtPtr=0x20,"} {
+		if row, err := infolog.Parse([]byte("omptarget device 0 info: "+body+" Size=40"), false); err == nil || row.Kind != "" {
+			t.Errorf("got %+v, %v", row, err)
+		}
 	}
 }
