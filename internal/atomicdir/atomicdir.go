@@ -43,9 +43,10 @@ func New(path string, mayReplace func(path string) error) (*Dir, error) {
 	return d, os.MkdirAll(d.scratch, 0o777)
 }
 
-func scratchBeside(path string) string {
-	return filepath.Join(filepath.Dir(path), scratchPrefix+rand.Text())
-}
+// ScratchIn returns a new path in a folder, with a name that [IsScratch] knows.
+func ScratchIn(folder string) string { return filepath.Join(folder, scratchPrefix+rand.Text()) }
+
+func scratchBeside(path string) string { return ScratchIn(filepath.Dir(path)) }
 
 func (d *Dir) checkTarget() (exists bool, err error) {
 	info, err := os.Lstat(d.target)
@@ -82,7 +83,7 @@ func (d *Dir) Commit() error {
 	for _, file := range d.files {
 		syncs.Go(func() error { return errors.Join(file.Sync(), file.Close()) })
 	}
-	syncs.Go(func() error { return syncFolder(d.scratch) })
+	syncs.Go(func() error { return Sync(d.scratch) })
 	if err := syncs.Wait(); err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (d *Dir) Commit() error {
 		}
 		return err
 	}
-	if err := syncFolder(filepath.Dir(d.target)); err != nil {
+	if err := Sync(filepath.Dir(d.target)); err != nil {
 		return err
 	}
 	_ = os.RemoveAll(old) // the result is in place, and what stays is hidden
@@ -118,10 +119,18 @@ func (d *Dir) Discard() {
 	_ = os.RemoveAll(d.scratch) // what stays is hidden, and passed over as input
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
+// Sync makes files, or the entries of folders, last through a power cut.
+func Sync(paths ...string) error {
+	var syncs errgroup.Group
+	syncs.SetLimit(32)
+	for _, path := range paths {
+		syncs.Go(func() error {
+			file, err := os.Open(path)
+			if err != nil {
+				return err
+			}
+			return errors.Join(file.Sync(), file.Close())
+		})
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return syncs.Wait()
 }

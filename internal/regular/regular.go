@@ -50,13 +50,7 @@ type File struct {
 
 // Open opens a file. It does not wait on a pipe.
 func (d Folder) Open(name string) (File, error) {
-	file, err := d.open(name)
-	if err != nil {
-		return file, err
-	}
-	if file, err = file.Refresh(); err != nil {
-		file.Close()
-	}
+	file, _, err := d.OpenWithStatus(name)
 	return file, err
 }
 
@@ -73,13 +67,9 @@ func (d Folder) open(name string) (File, error) {
 
 // Refresh returns the file with its present size and time.
 func (f File) Refresh() (File, error) {
-	var stat unix.Stat_t
-	err := unix.Fstat(f.fd, &stat)
-	if err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		err = ErrNotRegular
-	}
-	f.Size, f.Modified = stat.Size, time.Unix(stat.Mtim.Unix())
-	return f, f.wrap("read", err)
+	status, err := f.status()
+	f.Size, f.Modified = status.Size, status.Modified
+	return f, err
 }
 
 // ReadAt implements [io.ReaderAt].
