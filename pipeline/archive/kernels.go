@@ -1,0 +1,173 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"kernlens/internal/manifest"
+	"kernlens/internal/pattern"
+	"kernlens/internal/schema"
+	"kernlens/pipeline"
+	"kernlens/readers/record"
+)
+
+// kernelFiles finds, in a campaign's result, the files that some kernels' verdicts depend on.
+type kernelFiles struct {
+	kernels, inFolders []pattern.Pattern
+	places             resultPlaces
+
+	// sources are the files that the kernels go by, and texts the other files in their folders that the analysis read.
+	sources, texts map[string]bool
+	// stems are the paths of their recordings and replays without the suffix.
+	stems map[string]bool
+	// folders hold the kernels, and above holds those and their parents.
+	folders, above map[string]bool
+	// partial folders have a recording that was not chosen, and unclear ones a chosen kernel that is not comparable.
+	partial, unclear map[string]bool
+}
+
+func (c *campaignFolder) findKernels(ctx context.Context, kernels, folders []string) (*kernelFiles, error) {
+	result := filepath.Join(c.path, resultFolder)
+	described, _ := c.record() // only a result from elsewhere needs it
+	if described.Name != "" && described.Verdicts == nil {
+		return nil, fmt.Errorf("campaign %s has no kernels: it holds nothing that kernlens reads", c.name)
+	}
+	stored, err := pipeline.Open(result)
+	if err == nil {
+		err = c.sums.check(filepath.Join(resultFolder, manifest.FileName))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: kernels cannot be chosen without the result of %s, so restore all of it: %w", ErrDamaged, c.name, err)
+	}
+	m, err := manifest.Read(result)
+	if err != nil {
+		return nil, err
+	}
+	k := &kernelFiles{
+		kernels: patterns(kernels), inFolders: patterns(folders), places: placesOf(m.Roots, described.Source),
+		sources: map[string]bool{}, texts: map[string]bool{}, stems: map[string]bool{}, folders: map[string]bool{}, above: map[string]bool{},
+		partial: map[string]bool{}, unclear: map[string]bool{},
+	}
+	for _, t := range schema.Stored() {
+		if t.Schema.HasField("kernel") && t.Schema.HasField("kernel_key") {
+			if err := stored.ReadTable(ctx, t.Name, k.addKernels); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(k.sources) == 0 {
+		return nil, fmt.Errorf("no kernel of campaign %s matches; kernlens report %s --all lists them", c.name, result)
+	}
+	return k, stored.ReadTable(ctx, schema.Inputs.Name, k.addTexts)
+}
+
+func patterns(texts []string) []pattern.Pattern {
+	compiled := make([]pattern.Pattern, max(len(texts), 1))
+	for i, text := range texts {
+		compiled[i] = pattern.New(text)
+	}
+	return compiled
+}
+
+func (k *kernelFiles) addKernels(batch arrow.Record) error {
+	symbol, key, source, replay := textColumn(batch, "kernel"), textColumn(batch, "kernel_key"), textColumn(batch, "source"), textColumn(batch, "replay")
+	verdict := textColumn(batch, "verdict")
+	for row := range int(batch.NumRows()) {
+		if !slices.ContainsFunc(k.kernels, func(p pattern.Pattern) bool { return p.MatchKernel(symbol(row), key(row)) }) {
+			if schema.Launches.Holds(batch) {
+				k.partial[path.Dir(k.places.below(source(row)))] = true
+			}
+			continue
+		}
+		if verdict(row) == string(schema.NotComparable) {
+			k.unclear[path.Dir(k.places.below(source(row)))] = true
+		}
+		for i, file := range []string{k.places.below(source(row)), k.places.below(replay(row))} {
+			folder := path.Dir(file)
+			if file == "" || !slices.ContainsFunc(k.inFolders, func(p pattern.Pattern) bool { return p.Match(folder) }) {
+				continue
+			}
+			if stem, role, _ := record.Classify(file); role != "" {
+				k.stems[stem] = true
+			}
+			k.sources[file], k.folders[folder] = k.sources[file] || i == 0, true
+			addWithParents(k.above, folder)
+		}
+	}
+	return nil
+}
+
+// textColumn gives empty text for a null, and for a column that the table lacks.
+func textColumn(batch arrow.Record, name string) func(row int) string {
+	for _, i := range batch.Schema().FieldIndices(name) {
+		if column, ok := batch.Column(i).(*array.String); ok {
+			return column.Value
+		}
+	}
+	return func(int) string { return "" }
+}
+
+func (k *kernelFiles) addTexts(batch arrow.Record) error {
+	for _, input := range recognised(batch) {
+		file := k.places.below(input.Source)
+		folder := path.Dir(file)
+		// A record report would make failures of the kernels left behind. It can explain a not_comparable, and no other verdict.
+		misleads := input.Format == schema.RecordReportFormat && k.partial[folder] && !k.unclear[folder]
+		if k.folders[folder] && !misleads && !slices.Contains(schema.Roles[:], schema.Role(input.Format)) {
+			k.texts[file] = true
+		}
+	}
+	return nil
+}
+
+// need reports whether to restore a file. Any that may hold settings comes along.
+func (k *kernelFiles) need(file string) bool {
+	stem, role, _ := record.Classify(file)
+	maySet := slices.Contains([]string{".yaml", ".yml", ".toml"}, strings.ToLower(path.Ext(file))) || path.Base(file) == "kernlens.json"
+	return k.sources[file] || k.texts[file] || role != "" && k.stems[stem] || maySet && k.above[path.Dir(file)]
+}
+
+// resultPlaces turns the sources of a result, which may have been made from other paths, into paths below the campaign's folder.
+type resultPlaces struct {
+	roots  []manifest.Root
+	folder string
+}
+
+func placesOf(roots []manifest.Root, folder string) resultPlaces {
+	related := slices.DeleteFunc(slices.Clone(roots), func(root manifest.Root) bool {
+		return relative(folder, root.Path) == "" && relative(root.Path, folder) == ""
+	})
+	if len(related) > 0 {
+		return resultPlaces{related, folder}
+	}
+	// The campaign is a copy of what was analysed.
+	copies := slices.Clone(roots)
+	for i := range copies {
+		copies[i].Path = "/"
+	}
+	return resultPlaces{copies, "/"}
+}
+
+// below returns empty text for a source that is not in the campaign.
+func (p resultPlaces) below(source string) string {
+	for _, root := range p.roots {
+		if rest, found := strings.CutPrefix(source, root.Prefix); found && rest != "" {
+			return relative(p.folder, filepath.Join(root.Path, rest))
+		}
+	}
+	return ""
+}
+
+func relative(folder, path string) string {
+	if below, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(below) {
+		return below
+	}
+	return ""
+}
