@@ -70,6 +70,10 @@ func (c *codec) planesHelp(scratch, data []byte) bool {
 	}
 	sample := data[len(data)/2&^(planeCount-1):][:sampleBytes]
 	plain := len(c.encoder.EncodeAll(sample, scratch[:0]))
+	// Floats look like noise until they are split, and true noise loses nothing by it.
+	if plain >= sampleBytes {
+		return true
+	}
 	split(sized(&c.planes, sampleBytes), sample)
 	return len(c.encoder.EncodeAll(c.planes, scratch[:0])) < plain
 }
