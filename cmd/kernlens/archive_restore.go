@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,17 +44,10 @@ Chosen kernels come with the logs of their folders and the settings of the store
 }
 
 func (a *app) printRestored(restored archive.Restored, target string) error {
-	const maxSources = 10
-	text := fmt.Sprintf("Restored %s, to %s.\n", filesAndSize(restored.Files, restored.Bytes), target)
+	lines := []string{fmt.Sprintf("Restored %s, to %s.", filesAndSize(restored.Files, restored.Bytes), target)}
 	if restored.Settings != "" {
-		text += fmt.Sprintf("To analyse a chosen kernel again, give analyze --config %q and its file:\n", filepath.Join(target, restored.Settings))
+		lines = append(lines, "The settings of the stored analysis are in "+filepath.Join(target, restored.Settings)+"; give it to analyze with --config.")
 	}
-	for _, source := range restored.Sources[:min(len(restored.Sources), maxSources)] {
-		text += fmt.Sprintf("  %q\n", filepath.Join(target, source))
-	}
-	if more := len(restored.Sources) - maxSources; more > 0 {
-		text += fmt.Sprintf("  and %d more\n", more)
-	}
-	_, err := fmt.Fprint(a.stdout, text)
+	_, err := fmt.Fprintln(a.stdout, strings.Join(lines, "\n"))
 	return err
 }

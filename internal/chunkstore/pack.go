@@ -75,7 +75,9 @@ func (p *packWriter) add(h header, payload []byte) error {
 	return p.write(p.header, payload)
 }
 
-func (p *packWriter) isFull() bool { return p.size >= packBytes || len(p.table) == maxPackRows*rowBytes }
+func (p *packWriter) isFull() bool {
+	return p.size >= packBytes || len(p.table) == maxPackRows*rowBytes
+}
 
 // finish writes the table, syncs the file and closes it.
 func (p *packWriter) finish() (PackName, error) {

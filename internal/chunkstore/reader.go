@@ -13,7 +13,7 @@ import (
 // ErrMissing reports a chunk that no pack holds.
 var ErrMissing = errors.New("some of its data is in no pack")
 
-const maxOpenPacks = 16
+const maxOpenPacks = 8
 
 // Reader is one goroutine's access to an [Index].
 type Reader struct {

@@ -56,7 +56,7 @@ func (d *adding) runAnalysis(ctx context.Context, output string, findOutside boo
 		if err != nil {
 			return nil, err
 		}
-		defer root.Close()
+		defer func() { _ = root.Close() }() // nothing was written
 		options.OnBatch = func(_ string, batch arrow.Record) error {
 			for _, input := range recognised(batch) {
 				outside.consider(root, input.Source)

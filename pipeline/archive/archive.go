@@ -59,15 +59,15 @@ func open(path string) (*archive, error) {
 	}
 	var marker struct {
 		Format  string
-		Version int
+		Version *int
 	}
-	if json.Unmarshal(text, &marker) == nil && marker.Format == formatName && marker.Version != formatVersion {
-		return nil, unknownVersion(path, marker.Version)
+	if json.Unmarshal(text, &marker) == nil && marker.Format == formatName && marker.Version != nil && *marker.Version != formatVersion {
+		return nil, unknownVersion(path, *marker.Version)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if err != nil && !(isFolder(a.join(packsFolder)) && isFolder(a.join(campaignsFolder))) {
+	if err != nil && (!isFolder(a.join(packsFolder)) || !isFolder(a.join(campaignsFolder))) {
 		return nil, fmt.Errorf("%s is not an archive: it has no %s", path, markerName)
 	}
 	a.badMarker = fmt.Errorf("it must be the one line %s", strings.TrimSpace(markerText))

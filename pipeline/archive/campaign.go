@@ -120,13 +120,17 @@ func (c *campaignFolder) soundList() (string, error) {
 			return filepath.Join(c.path, name), nil
 		}
 	}
-	// If the copies agree, it is the checksums that are damaged.
-	first, firstErr := hashFile(filepath.Join(c.path, listNames[0]))
-	second, _ := hashFile(filepath.Join(c.path, listNames[1]))
-	if firstErr == nil && first == second && c.sums.check(recordName) != nil {
+	if c.onlyChecksumsAreDamaged() {
 		return filepath.Join(c.path, listNames[0]), nil
 	}
 	return "", fmt.Errorf("%w: campaign %s: %w", ErrDamaged, c.name, errNoList)
+}
+
+// onlyChecksumsAreDamaged reports that the lists agree with each other, and that the checksums fail the record too.
+func (c *campaignFolder) onlyChecksumsAreDamaged() bool {
+	first, err := hashFile(filepath.Join(c.path, listNames[0]))
+	second, _ := hashFile(filepath.Join(c.path, listNames[1]))
+	return err == nil && first == second && c.sums.check(recordName) != nil
 }
 
 // readList yields the entries of a list of files, and ends after the first error.

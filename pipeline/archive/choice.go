@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"kernlens/internal/filelist"
@@ -24,7 +22,6 @@ type choice struct {
 	outside map[string]bool
 	// paths holds what is wanted, with the folders and links that lead to it. If nil, everything is.
 	paths    map[string]bool
-	sources  []string
 	settings []byte
 }
 
@@ -54,7 +51,7 @@ func (c *campaignFolder) choose(ctx context.Context, list string, options Restor
 	if !chosen.followLinks {
 		return chosen, nil
 	}
-	links, sources := map[string]string{}, map[string]bool{}
+	links := map[string]string{}
 	var wanted []string
 	for entry, err := range readList(list) {
 		if err != nil {
@@ -62,13 +59,12 @@ func (c *campaignFolder) choose(ctx context.Context, list string, options Restor
 		}
 		if entry.Kind == filelist.Link {
 			links[entry.Path] = entry.Target
-		} else if entry.Kind == filelist.Outside {
+		}
+		if entry.Kind == filelist.Outside {
 			addWithParents(chosen.outside, entry.Path)
 		}
 		if kernels != nil && entry.Kind != filelist.Folder && kernels.need(asSource(entry.Path)) {
-			if wanted = append(wanted, entry.Path); kernels.sources[asSource(entry.Path)] {
-				sources[entry.Path] = true
-			}
+			wanted = append(wanted, entry.Path)
 		}
 	}
 	if kernels != nil && len(wanted) == 0 {
@@ -77,7 +73,6 @@ func (c *campaignFolder) choose(ctx context.Context, list string, options Restor
 	for _, file := range wanted {
 		chosen.include(file, links)
 	}
-	chosen.sources = slices.Sorted(maps.Keys(sources))
 	return chosen, nil
 }
 

@@ -14,7 +14,11 @@ import (
 )
 
 // filesPerTask are open together, so that a chunk which they share is decoded once.
-const filesPerTask = 64
+// All the workers' files stay under the usual limit of 1024.
+func filesPerTask(workers int) int { return min(64, 256/workers) }
+
+// chunksPerWrite is enough that a task of small files is not divided again.
+const chunksPerWrite = 128
 
 // outputFile is a file being restored.
 type outputFile struct {
@@ -48,10 +52,10 @@ func (r *restoring) writeFiles(ctx context.Context, entries []filelist.Entry) ([
 			offset += int64(ref.Size)
 		}
 	}
-	tasks := slices.Collect(slices.Chunk(pieces, 2*filesPerTask))
+	tasks := slices.Collect(slices.Chunk(pieces, chunksPerWrite))
 	err := ordered.Each(ctx, r.pool, len(tasks), func(task int) error {
 		return r.source.load(tasks[task], func(i int, chunk chunkstore.Chunk) error {
-			return r.writeChunk(chunk.Data, destinations[task*2*filesPerTask+i])
+			return r.writeChunk(chunk.Data, destinations[task*chunksPerWrite+i])
 		})
 	})
 	for i := 0; i < len(files) && err == nil; i++ {

@@ -23,8 +23,8 @@ type kernelFiles struct {
 	kernels, inFolders []pattern.Pattern
 	places             resultPlaces
 
-	// sources are the files that the kernels go by, and texts the other files in their folders that the analysis read.
-	sources, texts map[string]bool
+	// files are those that the kernels' rows name, and the logs that the analysis read in their folders.
+	files map[string]bool
 	// stems are the paths of their recordings and replays without the suffix.
 	stems map[string]bool
 	// folders hold the kernels, and above holds those and their parents.
@@ -52,7 +52,7 @@ func (c *campaignFolder) findKernels(ctx context.Context, kernels, folders []str
 	}
 	k := &kernelFiles{
 		kernels: patterns(kernels), inFolders: patterns(folders), places: placesOf(m.Roots, described.Source),
-		sources: map[string]bool{}, texts: map[string]bool{}, stems: map[string]bool{}, folders: map[string]bool{}, above: map[string]bool{},
+		files: map[string]bool{}, stems: map[string]bool{}, folders: map[string]bool{}, above: map[string]bool{},
 		partial: map[string]bool{}, unclear: map[string]bool{},
 	}
 	for _, t := range schema.Stored() {
@@ -62,7 +62,7 @@ func (c *campaignFolder) findKernels(ctx context.Context, kernels, folders []str
 			}
 		}
 	}
-	if len(k.sources) == 0 {
+	if len(k.files) == 0 {
 		return nil, fmt.Errorf("no kernel of campaign %s matches; kernlens report %s --all lists them", c.name, result)
 	}
 	return k, stored.ReadTable(ctx, schema.Inputs.Name, k.addTexts)
@@ -89,7 +89,7 @@ func (k *kernelFiles) addKernels(batch arrow.Record) error {
 		if verdict(row) == string(schema.NotComparable) {
 			k.unclear[path.Dir(k.places.below(source(row)))] = true
 		}
-		for i, file := range []string{k.places.below(source(row)), k.places.below(replay(row))} {
+		for _, file := range []string{k.places.below(source(row)), k.places.below(replay(row))} {
 			folder := path.Dir(file)
 			if file == "" || !slices.ContainsFunc(k.inFolders, func(p pattern.Pattern) bool { return p.Match(folder) }) {
 				continue
@@ -97,7 +97,7 @@ func (k *kernelFiles) addKernels(batch arrow.Record) error {
 			if stem, role, _ := record.Classify(file); role != "" {
 				k.stems[stem] = true
 			}
-			k.sources[file], k.folders[folder] = k.sources[file] || i == 0, true
+			k.files[file], k.folders[folder] = true, true
 			addWithParents(k.above, folder)
 		}
 	}
@@ -121,7 +121,7 @@ func (k *kernelFiles) addTexts(batch arrow.Record) error {
 		// A record report would make failures of the kernels left behind. It can explain a not_comparable, and no other verdict.
 		misleads := input.Format == schema.RecordReportFormat && k.partial[folder] && !k.unclear[folder]
 		if k.folders[folder] && !misleads && !slices.Contains(schema.Roles[:], schema.Role(input.Format)) {
-			k.texts[file] = true
+			k.files[file] = true
 		}
 	}
 	return nil
@@ -131,7 +131,7 @@ func (k *kernelFiles) addTexts(batch arrow.Record) error {
 func (k *kernelFiles) need(file string) bool {
 	stem, role, _ := record.Classify(file)
 	maySet := slices.Contains([]string{".yaml", ".yml", ".toml"}, strings.ToLower(path.Ext(file))) || path.Base(file) == "kernlens.json"
-	return k.sources[file] || k.texts[file] || role != "" && k.stems[stem] || maySet && k.above[path.Dir(file)]
+	return k.files[file] || role != "" && k.stems[stem] || maySet && k.above[path.Dir(file)]
 }
 
 // resultPlaces turns the sources of a result, which may have been made from other paths, into paths below the campaign's folder.

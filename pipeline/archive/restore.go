@@ -28,8 +28,7 @@ type Restored struct {
 	Files, Bytes int64
 	// Lost counts the files that were left out because they are damaged.
 	Lost int64
-	// Sources are the files that the chosen kernels go by in the tables, and Settings the settings file, below the target.
-	Sources  []string
+	// Settings names the settings file in the target, if kernels were chosen.
 	Settings string
 }
 
@@ -47,7 +46,8 @@ func Restore(ctx context.Context, archivePath, name, target string, options Rest
 	if isWithin(target, archivePath) {
 		return Restored{}, fmt.Errorf("%s lies inside the archive", target)
 	}
-	r := &restoring{campaign: c, pool: ordered.NewPool(workers(options.Jobs)), report: &reporter{to: options.Observer}}
+	r := &restoring{campaign: c, workers: workers(options.Jobs), report: &reporter{to: options.Observer}}
+	r.pool = ordered.NewPool(r.workers)
 	record, err := c.record()
 	if errors.Is(err, errUnknownVersion) {
 		return Restored{}, err
@@ -82,6 +82,7 @@ func Restore(ctx context.Context, archivePath, name, target string, options Rest
 type restoring struct {
 	Restored
 	campaign *campaignFolder
+	workers  int
 	pool     *ordered.Pool
 	report   *reporter
 	choice   *choice
@@ -95,7 +96,7 @@ func (r *restoring) restore(ctx context.Context, list string) error {
 	if err := inBatches(readList(list), batchWeight, weigh, func(entries []filelist.Entry) error { return r.restoreBatch(ctx, entries) }); err != nil {
 		return err
 	}
-	if r.Sources = r.choice.sources; r.choice.settings != nil {
+	if r.choice.settings != nil {
 		if err := r.writeSettings(); err != nil {
 			return err
 		}
@@ -131,7 +132,7 @@ func (r *restoring) restoreBatch(ctx context.Context, entries []filelist.Entry) 
 			files = append(files, entry)
 		}
 	}
-	tasks := slices.Collect(slices.Chunk(files, filesPerTask))
+	tasks := slices.Collect(slices.Chunk(files, filesPerTask(r.workers)))
 	return ordered.Map(ctx, r.pool, len(tasks), func(i int) ([]outputFile, error) { return r.writeFiles(ctx, tasks[i]) }, func(files []outputFile) error {
 		for _, file := range files {
 			if file.fault != nil {
