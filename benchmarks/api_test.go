@@ -47,3 +47,4 @@ func BenchmarkAnalyzeCampaign(b *testing.B) { analyze(b, workload(b, "campaign")
 func BenchmarkAnalyzeRecords(b *testing.B)  { analyze(b, workload(b, "records")) }
 func BenchmarkAnalyzeSmall(b *testing.B)    { analyze(b, "../testdata/record/v23-stencil-fma") }
 func BenchmarkAnalyzeChannels(b *testing.B) { analyze(b, workload(b, "channels")) }
+func BenchmarkAnalyzeSycl(b *testing.B)     { analyze(b, workload(b, "data.so")) }

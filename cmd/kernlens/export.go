@@ -35,6 +35,9 @@ var exportFormats = []exportFormat{
 	{"simdprof", "a GTPin dump, in the tool's own layout", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
 		return pipeline.ExportSimdprof(ctx, w, r.path, r.query.Source, r.settings)
 	}},
+	{"sycl-props", "a SYCL property file", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
+		return pipeline.ExportSyclProperties(ctx, w, r.path, r.query.Source, r.settings)
+	}},
 	{"buffer", "one buffer's input, record and replay values, as Parquet", exportSelectors, func(ctx context.Context, w io.Writer, r exportRequest) error {
 		if isTerminal(w) {
 			return errors.New("the output is Parquet; redirect it to a file")

@@ -1,4 +1,4 @@
-// Package kernelname takes apart the symbols of OpenMP offload kernels.
+// Package kernelname takes apart the symbols of kernels.
 package kernelname
 
 import (
@@ -59,12 +59,21 @@ func (n Name) Key() string {
 // flangScope is an upper-case tag (module, submodule, host, procedure) and a lower-case name.
 var flangScope = regexp.MustCompile(`[MSFPQ]([a-z0-9_$]+)`)
 
+// withoutTypeinfo leaves the type that names a SYCL kernel. Nsight Compute writes the prefix with a capital.
+func withoutTypeinfo(name string) string {
+	const prefix = "typeinfo name for "
+	if len(name) > len(prefix) && strings.EqualFold(name[:len(prefix)], prefix) {
+		return name[len(prefix):]
+	}
+	return name
+}
+
 // ReadableFunction returns the function's name as its source spells it.
 func (n Name) ReadableFunction() string {
 	// A crafted symbol can expand exponentially.
 	const maxLengthLog2 = 16
 	if strings.HasPrefix(n.Function, "_Z") {
-		return demangle.Filter(n.Function, demangle.NoParams, demangle.MaxLength(maxLengthLog2))
+		return withoutTypeinfo(demangle.Filter(n.Function, demangle.NoParams, demangle.MaxLength(maxLengthLog2)))
 	}
 	if scopes, ok := strings.CutPrefix(n.Function, "_Q"); ok {
 		if name, ok := strings.CutPrefix(flangScope.ReplaceAllString(scopes, "::$1"), "::"); ok {

@@ -30,7 +30,7 @@ func ProfiledKey(written string) string {
 	for _, suffix := range []string{" [clone .kd]", " (.kd)", ".kd"} {
 		name = strings.TrimSuffix(name, suffix)
 	}
-	return Parse(withoutParameters(strings.TrimPrefix(name, "void "))).Key()
+	return Parse(withoutParameters(withoutTypeinfo(strings.TrimPrefix(name, "void ")))).Key()
 }
 
 func withoutParameters(name string) string {

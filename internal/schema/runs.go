@@ -31,7 +31,7 @@ type Summary struct {
 	BelowMinimum    int64 `col:"below_minimum" doc:"Rows in efficiency with this verdict."`
 	Unproven        int64 `col:"unproven" doc:"Rows in efficiency with this verdict."`
 	NotMeasured     int64 `col:"not_measured" doc:"Rows in efficiency with this verdict."`
-	WithinLimit     int64 `col:"within_limit" doc:"Rows in dead_arguments whose over_limit is false."`
+	WithinLimit     int64 `col:"within_limit" doc:"Rows in dead_arguments whose over_limit is false, twins aside."`
 	OverLimit       int64 `col:"over_limit" doc:"Rows in dead_arguments whose over_limit is true."`
 	LimitUnknown    int64 `col:"limit_unknown" doc:"Rows in dead_arguments whose over_limit is null."`
 	KnownFailures   int64 `col:"known_failures" doc:"Failing verdicts that the settings keep out of the exit code."`

@@ -5,7 +5,6 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"kernlens/internal/schema"
-	"kernlens/internal/table"
 )
 
 // Counter adds up batches of any stored table. The zero Counter is ready.
@@ -30,7 +29,7 @@ func (c *Counter) Add(record arrow.Record) {
 		c.addGate(row.Verdict, row.KnownFailure)
 	}
 	for _, row := range schema.DeadArguments.Match(record).Rows() {
-		c.addLimit(row.OverLimit, row.KnownFailure)
+		c.addLimit(&row)
 	}
 	for _, row := range schema.Inputs.Match(record).Rows() {
 		switch row.Status {
@@ -93,14 +92,15 @@ func (c *Counter) addGate(verdict schema.Gate, knownFailure bool) {
 	}
 }
 
-func (c *Counter) addLimit(over table.Null[bool], knownFailure bool) {
+func (c *Counter) addLimit(k *schema.KernelArguments) {
 	s := &c.summary
 	switch {
-	case !over.Valid:
+	case !k.OverLimit.Valid:
 		s.LimitUnknown++
-	case !over.V:
+	case !k.OverLimit.V && k.IsTwin:
+	case !k.OverLimit.V:
 		s.WithinLimit++
-	case knownFailure:
+	case k.KnownFailure:
 		s.OverLimit++
 		s.KnownFailures++
 	default:

@@ -16,16 +16,14 @@ import (
 	"kernlens/internal/table"
 )
 
-// laneSection keeps the kernels of counter dumps that waste most. A kernel's
-// hot spots follow it, so one that is kept in the end was kept when they came.
+// laneSection keeps the kernels of counter dumps that waste most.
 type laneSection struct {
 	limits  limits
-	kernels []*countedKernel
-	byID    map[schema.CountedKernel]*countedKernel
+	ranking ranking[schema.CountedKernel, countedKernel]
 }
 
 func newLaneSection(l limits) section {
-	return &laneSection{limits: l, byID: map[schema.CountedKernel]*countedKernel{}}
+	return &laneSection{limits: l, ranking: newRanking[schema.CountedKernel](l.counted, byUrgency)}
 }
 
 func (*laneSection) tables() []string {
@@ -54,57 +52,36 @@ func byUrgency(a, b *countedKernel) int {
 
 func (s *laneSection) add(record arrow.Record) {
 	for _, row := range schema.Efficiencies.Match(record).Rows() {
-		k := &countedKernel{Efficiency: row}
-		s.kernels, s.byID[row.CountedKernel] = append(s.kernels, k), k
-		if len(s.kernels)/2 > s.limits.counted {
-			s.trim()
-		}
+		s.ranking.add(row.CountedKernel, &countedKernel{Efficiency: row})
 	}
 	for _, spot := range schema.HotSpots.Match(record).Rows() {
-		if k := s.byID[spot.CountedKernel]; k != nil && len(k.hotSpots) < s.limits.elements {
+		if k := s.ranking.find(spot.CountedKernel); k != nil && len(k.hotSpots) < s.limits.elements {
 			k.hotSpots = append(k.hotSpots, spot)
 		}
 	}
 }
 
-func (s *laneSection) trim() {
-	slices.SortStableFunc(s.kernels, byUrgency)
-	kept := min(len(s.kernels), s.limits.counted)
-	for _, k := range s.kernels[kept:] {
-		delete(s.byID, k.CountedKernel)
-	}
-	s.kernels = s.kernels[:kept]
-}
-
 func (s *laneSection) write(p *page, run schema.Summary) {
-	s.trim()
+	kernels := s.ranking.top()
 	row := func(name, width, mask, idle, verdict string) {
 		p.line(2, left(name, 33)+right(width, 19)+right(mask, 17)+right(idle, 14)+"  "+verdict)
 	}
 	p.blank()
 	p.line(0, "LANE EFFICIENCY, by idle lane slots")
 	row("kernel", "width utilization", "mask efficiency", "idle slots", "")
-	for _, k := range s.kernels {
+	for _, k := range kernels {
 		note := string(k.Verdict)
 		if !k.Complete {
 			note = "incomplete"
 		}
 		row(k.KernelKey, percent(k.WidthUtilization, k.IsUpperBound), percent(k.MaskEfficiency, k.IsUpperBound), slots(k.IdleSlots, k.IsUpperBound), note)
 	}
-	leftOut(p, 2, int(run.CountedKernels)-len(s.kernels), "kernel")
+	leftOut(p, 2, int(run.CountedKernels)-len(kernels), "kernel")
 	// A kernel that wastes nothing needs no detail.
-	notable := slices.DeleteFunc(slices.Clone(s.kernels), func(k *countedKernel) bool {
+	notable := slices.DeleteFunc(slices.Clone(kernels), func(k *countedKernel) bool {
 		return k.IdleSlots.V == 0 && len(k.hotSpots) == 0 && !k.Verdict.Fails()
 	})
-	shown := notable[:min(len(notable), s.limits.detailed)]
-	for _, k := range shown {
-		p.blank()
-		k.writeDetail(p)
-	}
-	if len(notable) > len(shown) {
-		p.blank()
-		leftOut(p, 0, len(notable)-len(shown), "lane detail")
-	}
+	writeDetails(p, notable, s.limits.detailed, "lane detail", func(k *countedKernel) { k.writeDetail(p) })
 }
 
 // percent rounds a bound up, so that it stays one.
@@ -138,7 +115,7 @@ func (k *countedKernel) writeDetail(p *page) {
 		facts = append(facts, counted(k.SIMDWidth.V, "lane")+strings.Repeat(" assumed", count(k.WidthAssumed)))
 	}
 	if k.Launches.Valid {
-		facts = append(facts, number(k.Launches.V)+" launch"+strings.Repeat("es", count(k.Launches.V != 1)))
+		facts = append(facts, launchCount(k.Launches.V))
 	}
 	if k.DurationNS.Valid {
 		facts = append(facts, duration(k.DurationNS.V))

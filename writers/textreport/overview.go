@@ -102,11 +102,13 @@ func headlineWord(s schema.Summary) string {
 
 func (e *entry) name() string { return cmp.Or(e.KernelKey, path.Base(e.Source)) }
 
-func (e *entry) title() string {
-	if folder := path.Dir(e.Source); folder != "." {
-		return e.name() + " in " + folder
+func (e *entry) title() string { return inFolder(e.name(), e.Source) }
+
+func inFolder(name, source string) string {
+	if folder := path.Dir(source); folder != "." {
+		return name + " in " + folder
 	}
-	return e.name()
+	return name
 }
 
 func (r *Report) writeKernels(p *page) {

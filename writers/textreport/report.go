@@ -8,6 +8,7 @@ package textreport
 import (
 	"io"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -80,7 +81,7 @@ func New(complete bool) *Report {
 func Tables() []string {
 	names := []string{schema.Divergences.Name, schema.Launches.Name, schema.Buffers.Name, schema.WorstElements.Name}
 	for _, s := range newSections(limits{}) {
-		names = append(names, s.tables()...)
+		names = append(names, slices.DeleteFunc(s.tables(), func(name string) bool { return slices.Contains(names, name) })...)
 	}
 	return append(names, schema.Diagnostics.Name, schema.Runs.Name)
 }
