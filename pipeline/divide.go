@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -59,12 +57,12 @@ type stampedFolder struct {
 func (r *run) divide(ctx context.Context, folders []*folder, count int) (division, error) {
 	var d division
 	hash := sha256.New()
-	fmt.Fprintln(hash, Version, columnsDigest(), count, sharedSettings(r.options.Settings), len(r.warnings))
 	err := ordered.Map(ctx, r.pool, len(folders), func(i int) (stampedFolder, error) {
 		return r.stampFiles(ctx, folders[i])
 	}, func(f stampedFolder) error {
 		d.units = append(d.units, f.units()...)
-		return f.describe(hash)
+		_, err := hash.Write(f.description())
+		return err
 	})
 	if err != nil {
 		return d, err
@@ -74,8 +72,7 @@ func (r *run) divide(ctx context.Context, folders []*folder, count int) (divisio
 		weights[i] = u.bytes + fileWeight*int64(max(u.to-u.from, 1))
 	}
 	d.cuts = partition.Cuts(weights, count)
-	fmt.Fprintln(hash, d.cuts)
-	d.digest = hex.EncodeToString(hash.Sum(nil))
+	d.digest = hexDigest(fmt.Appendln(nil, Version, columnsDigest(), sharedSettings(r.options.Settings), len(r.warnings), d.cuts, hash.Sum(nil)))
 	return d, nil
 }
 
@@ -120,8 +117,8 @@ func isRecordingFile(name string) bool {
 	return layout != "" || role != "" && record.LayoutOfStem(stem) != ""
 }
 
-// describe leaves out where the folder is mounted, which may differ between machines.
-func (f stampedFolder) describe(w io.Writer) error {
+// description leaves out where the folder is mounted, which may differ between machines.
+func (f stampedFolder) description() []byte {
 	text := fmt.Appendf(nil, "%q %q %v %t %t %d\n", f.place.Prefix, f.place.Folder, f.place.Rank, f.err != nil, f.named != nil, len(f.files))
 	for i, name := range f.files {
 		text = append(text, name...)
@@ -132,8 +129,7 @@ func (f stampedFolder) describe(w io.Writer) error {
 		text = binary.AppendVarint(text, f.stamps[i].size)
 		text = binary.AppendVarint(text, f.stamps[i].modified)
 	}
-	_, err := w.Write(text)
-	return err
+	return text
 }
 
 func joinByFolder(units []unit) (joined []unit) {
@@ -155,12 +151,13 @@ func sharedSettings(s configs.Settings) string {
 }
 
 func columnsDigest() string {
-	hash := sha256.New()
+	var text []byte
 	for _, t := range schema.Stored() {
-		fmt.Fprintln(hash, t.Name)
 		for _, field := range t.Schema.Fields() {
-			fmt.Fprintln(hash, field.Name, field.Type, field.Nullable)
+			text = fmt.Appendln(text, t.Name, field.Name, field.Type, field.Nullable)
 		}
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return hexDigest(text)
 }
+
+func hexDigest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }

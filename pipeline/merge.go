@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
 )
 
@@ -20,7 +21,7 @@ const mergeWorkers = 3
 // and so are its report and exit code. It reads only the shards, not the inputs.
 //
 // It refuses shards that are missing, repeated, damaged, or from another plan.
-// The settings are those of the shards; of options.Settings only Jobs counts.
+// The settings are those of the shards, and options.Settings is not used.
 func Merge(ctx context.Context, folders []string, options Options) (*Result, error) {
 	if options.Shard != nil {
 		return nil, errors.New("a merge cannot be sharded")
@@ -39,18 +40,20 @@ func Merge(ctx context.Context, folders []string, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
-	// Every shard counts as one file, as none holds a folder's names in memory.
-	return r.execute(ctx, slices.Repeat([]int{1}, len(shards)), func(i int, emit func(batches) error) error {
-		defer r.progress.advance(1)
-		return shards[i].copyRows(ctx, emit)
-	})
+	read := func(emit func(batches) error) error {
+		return ordered.Stream(ctx, r.pool, len(shards), func(i int, emit func(batches) error) error {
+			defer r.progress.advance(1 / float64(len(shards)))
+			return shards[i].copyRows(ctx, emit)
+		}, emit)
+	}
+	return r.execute(ctx, []int{1}, func(_ int, emit func(batches) error) error { return ordered.Pipe(r.pool, read, emit) })
 }
 
 // mergingRun returns the run that the shards were parts of.
 func mergingRun(shards []storedShard, options Options) (*run, error) {
-	first, jobs := shards[0], options.Settings.WithDefaults().Jobs
+	first := shards[0]
 	options.Settings = first.settings
-	options.Settings.Jobs = min(jobs, mergeWorkers)
+	options.Settings.Jobs = mergeWorkers
 	var roots []root
 	for _, m := range first.Roots {
 		roots = append(roots, root{folder: m.Path, prefix: m.Prefix})

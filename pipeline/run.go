@@ -200,7 +200,7 @@ func (r *run) checkRecognised() error {
 }
 
 func (r *run) warningRows() table.Batch[schema.Diagnostic] {
-	messages := append(r.warnings, r.unusedRules()...)
+	messages := slices.Concat(r.warnings, r.unusedRules())
 	if r.shard != nil {
 		// The other warnings are about the whole run, and wait for the merge.
 		messages = []string{fmt.Sprintf("this is only shard %s of the run; merge it with the others for the verdict", r.options.Shard)}

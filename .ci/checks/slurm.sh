@@ -58,6 +58,7 @@ exits 1 kernlens analyze "$captures" -o single "${settings[@]}"
 
 echo "a second submission joins the first, and a different one is refused"
 exits 0 "${submit[@]}" -- --hold
+says "shard 3 has 100% of the input"
 merge=$(<out)
 array=$(squeue -h -n kernlens-shards -o %F | sort -u)
 [[ $(squeue -h -o '%P %a' | sort -u) == "local physics" ]] || fail "the options did not reach both jobs"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -60,12 +61,26 @@ shards that are missing. Whatever follows -- goes to sbatch.`,
 		if err != nil {
 			return err
 		}
+		a.noteImbalance(run.Plan.Bytes)
 		if *printOnly {
 			return run.WriteScript(a.stdout)
 		}
 		return a.submit(cmd.Context(), run, *wait)
 	}
 	return cmd
+}
+
+// noteImbalance tells of a unit so large that more shards would not help.
+func (a *app) noteImbalance(shardBytes []int64) {
+	const worthTelling = 1 << 30
+	var total int64
+	for _, bytes := range shardBytes {
+		total += bytes
+	}
+	if most := slices.Max(shardBytes); most > worthTelling && most > 2*total/int64(len(shardBytes)) {
+		a.tell(fmt.Sprintf("shard %d has %.0f%% of the input, as neither a file nor a folder of recordings is divided",
+			slices.Index(shardBytes, most), 100*float64(most)/float64(total)))
+	}
 }
 
 func (a *app) submit(ctx context.Context, run *slurm.Run, wait bool) error {

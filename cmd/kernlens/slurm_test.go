@@ -109,6 +109,7 @@ func TestSlurmNeverGivesAnEarlierVerdict(t *testing.T) {
 func TestSlurmLooksAtTheQueue(t *testing.T) {
 	c := newFakeCluster(t)
 	t.Setenv("CRASH", "0 1 2 3")
+	t.Setenv("CRASH_MERGE", "1")
 	c.slurm(0, "submitted 4 of 4", "")
 	t.Setenv("QUEUED", "1 2")
 	if id := c.slurm(0, "queued already", ""); id != "2\n" {
@@ -133,6 +134,9 @@ func TestSlurmPrintsAScriptThatRuns(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	c.wasCalled("--dependency=afterany:1\n")
+	if ids, _ := os.ReadFile("the result.shards/kernlens-slurm.json"); !strings.HasPrefix(string(ids), `{"array":"1","merge":"2",`) {
+		t.Errorf("the jobs are recorded as %s", ids)
+	}
 	if got, want := c.kernlens(0, "", "report", "the result"), c.kernlens(1, "", "analyze", slurmCaptures, "--label", "who=O'Neil"); got != want {
 		t.Errorf("the result is:\n%s\nand a single run's:\n%s", got, want)
 	}

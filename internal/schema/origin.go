@@ -10,9 +10,10 @@ import (
 
 // Origin starts every stored row.
 type Origin struct {
-	Run    string            `col:"run" doc:"Name of the run."`
-	Source string            `col:"source" doc:"The input's path below its PATH; with several, after enough of that PATH to tell them apart. For a kernel, its descriptor."`
-	Rank   table.Null[int64] `col:"rank" doc:"MPI rank: N of the nearest folder named rank-N that holds the input."`
+	Run    string `col:"run" doc:"Name of the run."`
+	Source string `col:"source" doc:"The input's path below its PATH; with several, after enough of it to tell them apart. For a kernel, its descriptor."`
+
+	Rank table.Null[int64] `col:"rank" doc:"MPI rank: N of the nearest folder named rank-N that holds the input."`
 }
 
 // Place is a folder of a run.

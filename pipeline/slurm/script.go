@@ -71,18 +71,21 @@ exit $code
 // submitScript does what [Run.Submit] does, apart from looking at the queue.
 func (r *Run) submitScript() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "#!/bin/sh\nset -e\nmkdir -p %s\ntouch %s\n", quote(r.work.logs()), quote(r.work.marker()))
+	fmt.Fprintf(&b, "#!/bin/sh\nset -e\narray=\nmkdir -p %s\ntouch %s\n", quote(r.work.logs()), quote(r.work.marker()))
 	if obsolete := r.work.obsolete(r.options.Shards, r.Missing); len(obsolete) > 0 {
 		fmt.Fprintf(&b, "rm -rf %s\n", quote(obsolete...))
 	}
+	ids, _ := json.Marshal(Jobs{Array: "%s", Merge: "%s", Plan: r.Plan.Digest}) // it holds only strings
 	dependency := ""
 	if len(r.Missing) > 0 {
 		array := r.arrayJob()
-		fmt.Fprintf(&b, "\nshards() { sbatch %s; } %sarray=$(shards)\n", quote(array.arguments...), hereDocument(array.script))
+		fmt.Fprintf(&b, "\nsubmit() { sbatch %s; } %sarray=$(submit)\n", quote(array.arguments...), hereDocument(array.script))
 		dependency = " " + afterArray + `"${array%;*}"`
 	}
 	merge := r.mergeJob()
-	fmt.Fprintf(&b, "\nsbatch %s%s %s", quote(merge.arguments...), dependency, hereDocument(merge.script))
+	fmt.Fprintf(&b, "\nsubmit() { sbatch %s%s; } %smerge=$(submit)\n", quote(merge.arguments...), dependency, hereDocument(merge.script))
+	fmt.Fprintf(&b, "\nprintf %s \"${array%%;*}\" \"${merge%%;*}\" >%s\n", quote(string(ids)+`\n`), quote(r.work.marker()))
+	b.WriteString("echo \"${merge%;*}\"\n")
 	return b.String()
 }
 

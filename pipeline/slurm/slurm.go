@@ -141,6 +141,10 @@ func (r *Run) queue(ctx context.Context, jobs *Jobs) (err error) {
 
 // queuedJobs returns the jobs of an earlier Submit, if they will still give this run's result.
 func (r *Run) queuedJobs(ctx context.Context) (*Jobs, error) {
+	// Once the merge has ended, its id may come to be another job's.
+	if _, err := os.Stat(r.work.exitFile()); err == nil {
+		return nil, nil
+	}
 	earlier, err := r.work.load()
 	if err != nil {
 		return nil, err
