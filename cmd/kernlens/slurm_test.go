@@ -98,7 +98,8 @@ func TestSlurmRedoesOnlyWhatIsMissing(t *testing.T) {
 
 func TestSlurmNeverGivesAnEarlierVerdict(t *testing.T) {
 	c := newFakeCluster(t)
-	c.slurm(1, "", "--wait")
+	c.slurm(1, "", "--wait --shards 6")
+	c.slurm(1, "submitted 4 of 4", "--wait")
 	t.Setenv("CRASH_MERGE", "1")
 	c.slurm(2, "wrote no result", "--wait")
 	t.Setenv("CRASH_MERGE", "")

@@ -72,8 +72,8 @@ exit $code
 func (r *Run) submitScript() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "#!/bin/sh\nset -e\narray=\nmkdir -p %s\ntouch %s\n", quote(r.work.logs()), quote(r.work.marker()))
-	if obsolete := r.work.obsolete(r.options.Shards, r.Missing); len(obsolete) > 0 {
-		fmt.Fprintf(&b, "rm -rf %s\n", quote(obsolete...))
+	for _, path := range r.work.obsolete(r.options.Shards, r.Missing) {
+		fmt.Fprintf(&b, "rm -rf %s\n", quote(path))
 	}
 	ids, _ := json.Marshal(Jobs{Array: "%s", Merge: "%s", Plan: r.Plan.Digest}) // it holds only strings
 	dependency := ""

@@ -82,13 +82,16 @@ func (w workFolder) load() (*Jobs, error) {
 
 // obsolete lists what must go before the jobs start. Were an earlier plan's shards left,
 // and the new ones all to fail, the merge would give the earlier verdict.
-func (w workFolder) obsolete(count int, missing []int) (paths []string) {
+func (w workFolder) obsolete(count int, missing []int) []string {
+	paths := []string{w.exitFile(), filepath.Join(w.logs(), mergeLog)}
+	for _, i := range missing {
+		paths = append(paths, w.shard(i))
+	}
 	entries, _ := os.ReadDir(string(w)) // it may not exist yet
 	for _, entry := range entries {
 		path := w.path(entry.Name())
-		index, err := strconv.Atoi(strings.TrimPrefix(entry.Name(), shardName))
-		isShard := err == nil && path == w.shard(index)
-		if isShard && (index >= count || slices.Contains(missing, index)) || atomicdir.IsScratch(entry.Name()) || path == w.exitFile() {
+		index, _ := strconv.Atoi(strings.TrimPrefix(entry.Name(), shardName))
+		if index >= count && path == w.shard(index) || atomicdir.IsScratch(entry.Name()) {
 			paths = append(paths, path)
 		}
 	}
@@ -97,7 +100,7 @@ func (w workFolder) obsolete(count int, missing []int) (paths []string) {
 
 // clear readies the folder for new jobs.
 func (w workFolder) clear(obsolete []string) error {
-	for _, path := range append(obsolete, filepath.Join(w.logs(), mergeLog)) {
+	for _, path := range obsolete {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
