@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"io"
 	"slices"
 
 	"kernlens/internal/textfile"
@@ -16,8 +17,19 @@ type textFormat struct {
 	// read returns the format's name for the inputs table, or none if the file is not of it.
 	// It fails only if the run must stop.
 	read func(f *textFile, lines *textfile.Lines) (name string, err error)
+	// readWhole takes the place of read for a format that is not made of lines.
+	readWhole func(f *textFile, text io.Reader) (name string, err error)
+	// inJSONFiles offers it the files named .json as well, whose strings may quote any other format.
+	inJSONFiles bool
 	// standsAlone is set if it makes rows of its own, and not facts about the folder's recordings.
 	standsAlone bool
+}
+
+func (format *textFormat) readFrom(f *textFile, text io.Reader) (name string, err error) {
+	if format.readWhole != nil {
+		return format.readWhole(f, text)
+	}
+	return format.read(f, textfile.NewLines(text))
 }
 
 // textFormats is the registry of text readers.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -33,10 +34,10 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 			yield(0, errBinary)
 			return
 		}
-		seen, lowerHead := make([]bool, len(textFormats)), strings.ToLower(string(buffer[:min(n, 8*headBytes)]))
+		seen, part := make([]bool, len(textFormats)), chunk{text: buffer[:n], head: buffer[:min(n, 8*headBytes)]}
 		for {
-			for i, format := range textFormats {
-				if !seen[i] && (format.suffix != "" && strings.HasSuffix(name, format.suffix) || format.occursIn(buffer[:n], lowerHead)) {
+			for i := range textFormats {
+				if !seen[i] && textFormats[i].mayBe(name, &part) {
 					if seen[i] = true; !yield(i, nil) {
 						return
 					}
@@ -47,7 +48,7 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 			}
 			copy(buffer[:], buffer[sniffBytes-overlap:])
 			n, err = io.ReadFull(text, buffer[overlap:])
-			n, lowerHead = n+overlap, ""
+			part = chunk{text: buffer[:n+overlap]}
 		}
 		if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			yield(0, err)
@@ -55,10 +56,26 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 	}
 }
 
-func (f textFormat) occursIn(chunk []byte, lowerHead string) bool {
-	return slices.ContainsFunc(f.signatures, func(s string) bool {
-		return bytes.Contains(chunk, []byte(s)) || lowerHead != "" && strings.Contains(lowerHead, strings.ToLower(s))
-	})
+func (format *textFormat) mayBe(name string, part *chunk) bool {
+	if format.suffix != "" && strings.HasSuffix(name, format.suffix) {
+		return true
+	}
+	return (format.inJSONFiles || !isNamedJSON(name)) && slices.ContainsFunc(format.signatures, part.contains)
+}
+
+func isNamedJSON(name string) bool { return strings.EqualFold(path.Ext(name), ".json") }
+
+// chunk is a part of a file. The first has a head, in which letter case does not matter.
+type chunk struct{ text, head, lowerHead []byte }
+
+func (c *chunk) contains(signature string) bool {
+	if found := bytes.Contains(c.text, []byte(signature)); found || len(c.head) == 0 {
+		return found
+	}
+	if c.lowerHead == nil {
+		c.lowerHead = bytes.ToLower(c.head)
+	}
+	return bytes.Contains(c.lowerHead, []byte(strings.ToLower(signature)))
 }
 
 // isBinary tolerates the stray NUL that a log picks up; of 512 random bytes, forty are control codes.

@@ -1,10 +1,8 @@
 package pipeline
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"kernlens/internal/diag"
 	"kernlens/internal/ordered"
 	"kernlens/internal/schema"
-	"kernlens/internal/textfile"
 	"kernlens/transforms/efficiency"
 )
 
@@ -23,16 +20,30 @@ type textFile struct {
 	name   string
 	// emit passes on the rows of a format that stands alone.
 	emit func(batches) error
+	// deliver passes something on to the folder, and may wait for the earlier files.
+	deliver func(textResult) error
 
+	models    modelFile
 	dump      *efficiency.Dump
-	binary    bool
-	formats   []string
-	findings  []schema.Finding
 	handovers []func(*reading) error
+	textOutcome
+}
+
+// textOutcome is what the ledger needs to know about a file.
+type textOutcome struct {
+	formats  []string
+	findings []schema.Finding
+	// standsAlone and isLog say which kinds of format it has.
+	standsAlone, isLog bool
 }
 
 // inOrder defers a change to the folder's state until the earlier files have made theirs.
 func (f *textFile) inOrder(change func(in *reading) error) { f.handovers = append(f.handovers, change) }
+
+// handOver is [textFile.inOrder] for changes that are too large to pile up until the file ends.
+func (f *textFile) handOver(change func(in *reading) error) error {
+	return f.deliver(textResult{change: change})
+}
 
 func (f *textFile) fail(err error) {
 	if err != nil {
@@ -46,9 +57,10 @@ func (f *textFile) warn(err error) { f.findings = append(f.findings, diag.Warnin
 // taken to be all that its file holds. Searching on would double its time.
 const mixedDumpBytes = 64 << 20
 
-// textResult is either rows from a file or, once it has been read, the file.
+// textResult is rows from a file, a change to its folder or, once it has been read, the file.
 type textResult struct {
 	records batches
+	change  func(*reading) error
 	done    *textFile
 }
 
@@ -57,15 +69,16 @@ func (r *run) readTexts(ctx context.Context, in *reading) error {
 	var names []string
 	for i, name := range in.folder.files {
 		wanted := in.folder.named == nil || in.folder.named[name] || len(in.kernels) > 0
-		// None of the text formats is JSON.
-		if wanted && in.rows[i].Format == "" && !in.folder.special[name] && !strings.HasSuffix(name, schema.DescriptorSuffix) {
+		// The only formats in JSON stand alone.
+		if wanted && in.rows[i].Format == "" && !in.folder.special[name] && (in.emitsFor(name) || !isNamedJSON(name)) {
 			names = append(names, name)
 		}
 	}
-	var read []*textFile
+	// Files that are still being read look at the folder's rows, so these are entered afterwards.
+	outcomes := make([]textOutcome, 0, len(names))
 	err := ordered.Stream(ctx, r.pool, len(names), func(i int, deliver func(textResult) error) error {
-		f := &textFile{run: r, folder: in, name: names[i]}
-		if in.emit != nil && (in.folder.named == nil || in.folder.named[f.name]) {
+		f := &textFile{run: r, folder: in, name: names[i], deliver: deliver}
+		if in.emitsFor(f.name) {
 			f.emit = func(records batches) error { return deliver(textResult{records: records}) }
 		}
 		if err := f.read(ctx); err != nil {
@@ -73,38 +86,41 @@ func (r *run) readTexts(ctx context.Context, in *reading) error {
 		}
 		return deliver(textResult{done: f})
 	}, func(result textResult) error {
+		if result.change != nil {
+			return result.change(in)
+		}
 		if result.done == nil {
 			return in.emit(result.records)
 		}
-		read = append(read, result.done)
 		for _, change := range result.done.handovers {
 			if err := change(in); err != nil {
 				return err
 			}
 		}
-		result.done.handovers = nil
+		outcomes = append(outcomes, result.done.textOutcome)
 		return nil
 	})
-	for _, f := range read {
-		in.merge(f)
+	for i, outcome := range outcomes {
+		r.enter(in, names[i], outcome)
 	}
 	return err
 }
 
-func (in *reading) merge(f *textFile) {
-	in.report(f.findings...)
-	for i, name := range f.formats {
-		switch {
-		case name == "":
-		case f.binary || textFormats[i].standsAlone:
-			f.run.recognised.Store(true)
-		default:
-			in.logFiles = append(in.logFiles, f.name)
-		}
+func (in *reading) emitsFor(name string) bool {
+	return in.emit != nil && (in.folder.named == nil || in.folder.named[name])
+}
+
+func (r *run) enter(in *reading, name string, outcome textOutcome) {
+	in.report(outcome.findings...)
+	if outcome.standsAlone {
+		r.recognised.Store(true)
 	}
-	if formats := slices.DeleteFunc(f.formats, func(name string) bool { return name == "" }); len(formats) > 0 {
-		row := in.row(f.name)
-		row.Format, row.Status = strings.Join(formats, "+"), schema.Read
+	if outcome.isLog {
+		in.logFiles = append(in.logFiles, name)
+	}
+	if len(outcome.formats) > 0 {
+		row := in.row(name)
+		row.Format, row.Status = strings.Join(outcome.formats, "+"), schema.Read
 	}
 }
 
@@ -120,39 +136,44 @@ func (f *textFile) read(ctx context.Context) error {
 		return nil
 	}
 	defer file.Close()
-	text := func() io.Reader {
-		return textfile.NewReader(bufio.NewReaderSize(interruptible{ctx, file.Reader()}, int(min(file.Size, 64<<10))))
+	source := textSources.Get().(*textSource)
+	defer textSources.Put(source)
+	if err := source.load(ctx, file); err != nil {
+		f.fail(err)
+		return nil
 	}
-	f.formats = make([]string, len(textFormats))
-	for i, err := range sniff(f.name, text()) {
-		if errors.Is(err, errBinary) {
-			if f.emit != nil {
-				f.binary, f.formats = true, []string{f.readBinary(file)}
-			}
-			break
-		}
-		if f.fail(err); err != nil || textFormats[i].standsAlone && f.emit == nil {
-			continue
-		}
-		if f.formats[i], err = textFormats[i].read(f, textfile.NewLines(text())); err != nil {
-			return err
-		}
-		if f.formats[i] != "" && textFormats[i].standsAlone && len(f.folder.kernels) == 0 && file.Size > mixedDumpBytes {
-			break
-		}
+	if err := f.offer(source); err != nil {
+		return err
 	}
 	return ctx.Err()
 }
 
-// interruptible lets Ctrl-C stop the reading of a long file.
-type interruptible struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (r interruptible) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
+// offer gives the file to each format that it may be of.
+func (f *textFile) offer(source *textSource) (err error) {
+	names := make([]string, len(textFormats))
+	for i, sniffErr := range sniff(f.name, source.open()) {
+		format := &textFormats[i]
+		if errors.Is(sniffErr, errBinary) {
+			if f.emit != nil {
+				names[0] = f.readBinary(source.file)
+				f.standsAlone = names[0] != ""
+			}
+			break
+		}
+		if f.fail(sniffErr); sniffErr != nil || format.standsAlone && f.emit == nil {
+			continue
+		}
+		if names[i], err = format.readFrom(f, source.open()); err != nil {
+			return err
+		}
+		if names[i] == "" {
+			continue
+		}
+		f.standsAlone, f.isLog = f.standsAlone || format.standsAlone, f.isLog || !format.standsAlone
+		if isNamedJSON(f.name) || format.standsAlone && len(f.folder.kernels) == 0 && source.file.Size > mixedDumpBytes {
+			break
+		}
 	}
-	return r.Reader.Read(p)
+	f.formats = slices.Clone(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
+	return nil
 }

@@ -15,6 +15,9 @@ type RegionID struct {
 	Region int64 `col:"region" doc:"The region's place in its file, from 0; names can be empty or repeat."`
 }
 
+// OfRegion returns the key of any row about a region.
+func (id RegionID) OfRegion() RegionID { return id }
+
 // Bound says what limits a loop.
 type Bound string
 
@@ -130,7 +133,7 @@ var CriticalEdges = table.Declare[CriticalEdge]("critical_edges", "One row per e
 type RegionInstruction struct {
 	RegionID
 	Instruction int64  `col:"instruction" doc:"Its place in the region, from 0."`
-	Assembly    string `col:"assembly" doc:"Its text: as written in JSON, and with each run of blanks made one space from a text report."`
+	Assembly    string `col:"assembly" doc:"Its text, as written."`
 	Limiting    bool   `col:"limiting" doc:"It is one of the instructions behind the region's verdict."`
 
 	Uops        table.Null[int64]   `col:"uops" doc:"Micro-operations."`

@@ -1,3 +1,196 @@
 package textreport
 
-func newBottleneckSection(limits) section { return nil }
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"kernlens/internal/schema"
+	"kernlens/internal/table"
+)
+
+// bottleneckSection keeps the llvm-mca regions that are furthest above their limit. A region's
+// details follow it, so one that is kept in the end was kept when they came.
+type bottleneckSection struct {
+	limits   limits
+	regions  []*region
+	byID     map[schema.RegionID]*region
+	verdicts map[schema.Bound]int
+	total    int
+	// floor is the excess that a region must pass to be ranked, once the ranking is full.
+	floor table.Null[float64]
+	// awaitsDetails saves decoding the batches that have nothing for the ranking.
+	awaitsDetails bool
+}
+
+type region struct {
+	schema.Bottleneck
+	edges []schema.CriticalEdge
+	body  []schema.RegionInstruction
+	busy  []schema.BusyResource
+}
+
+func newBottleneckSection(l limits) section {
+	return &bottleneckSection{limits: l, byID: map[schema.RegionID]*region{}, verdicts: map[schema.Bound]int{}}
+}
+
+func (*bottleneckSection) tables() []string {
+	return []string{schema.Bottlenecks.Name, schema.CriticalEdges.Name, schema.RegionInstructions.Name, schema.BusyResources.Name}
+}
+
+func (s *bottleneckSection) subject(schema.Summary) string {
+	if s.total == 0 {
+		return ""
+	}
+	return counted(s.total, "region") + " in llvm-mca reports"
+}
+
+func (s *bottleneckSection) add(record arrow.Record) {
+	if schema.Bottlenecks.Holds(record) {
+		s.addRegions(schema.Bottlenecks.Match(record).Rows())
+	}
+	if !s.awaitsDetails {
+		return
+	}
+	for _, edge := range schema.CriticalEdges.Match(record).Rows() {
+		if r := s.byID[edge.RegionID]; r != nil {
+			r.edges = append(r.edges, edge)
+		}
+	}
+	for _, instruction := range schema.RegionInstructions.Match(record).Rows() {
+		if r := s.byID[instruction.RegionID]; r != nil {
+			r.body = append(r.body, instruction)
+		}
+	}
+	for _, resource := range schema.BusyResources.Match(record).Rows() {
+		if r := s.byID[resource.RegionID]; r != nil {
+			r.busy = append(r.busy, resource)
+		}
+	}
+}
+
+func (s *bottleneckSection) addRegions(rows []schema.Bottleneck) {
+	// A region's instructions come in one batch with its other details, so those that have theirs are complete.
+	s.awaitsDetails = s.awaitsDetails && slices.ContainsFunc(s.regions, func(r *region) bool { return r.body == nil })
+	for i := range rows {
+		row := &rows[i]
+		s.total++
+		s.verdicts[row.Verdict]++
+		if s.floor.Valid && row.ExcessCycles.V <= s.floor.V {
+			continue
+		}
+		r := &region{Bottleneck: *row}
+		s.regions, s.byID[row.RegionID], s.awaitsDetails = append(s.regions, r), r, true
+		if len(s.regions)/2 > s.limits.counted {
+			s.trim()
+		}
+	}
+}
+
+// trim ranks the regions. Equal ones stay in order.
+func (s *bottleneckSection) trim() {
+	slices.SortStableFunc(s.regions, func(a, b *region) int { return cmp.Compare(b.ExcessCycles.V, a.ExcessCycles.V) })
+	if len(s.regions) <= s.limits.counted {
+		return
+	}
+	for _, r := range s.regions[s.limits.counted:] {
+		delete(s.byID, r.RegionID)
+	}
+	s.regions = s.regions[:s.limits.counted]
+	s.floor = table.Some(s.regions[len(s.regions)-1].ExcessCycles.V)
+}
+
+func (s *bottleneckSection) write(p *page, _ schema.Summary) {
+	s.trim()
+	p.blank()
+	p.line(0, "INSTRUCTION BOTTLENECKS, by cycles per iteration above the throughput limit")
+	p.paragraph(2, "These are the figures of llvm-mca's model, not measurements: it has no caches or branch misses.")
+	var counts []string
+	for _, verdict := range []schema.Bound{
+		schema.ResourceBound, schema.RegisterBound, schema.MemoryBound, schema.DispatchBound, schema.Balanced, schema.NotAnalysed,
+	} {
+		if n := s.verdicts[verdict]; n > 0 {
+			counts = append(counts, number(n)+" "+string(verdict))
+		}
+	}
+	p.paragraph(2, "Verdicts: "+strings.Join(counts, ", "))
+	row := func(name, cycles, limit, above, verdict string) {
+		p.line(2, left(name, 36)+right(cycles, 9)+right(limit, 9)+right(above, 9)+"  "+left(verdict, 33))
+	}
+	p.blank()
+	row("region", "cycles", "limit", "above", "verdict")
+	for _, r := range s.regions {
+		row(r.title(), cycleFigure(r.CyclesPerIteration), cycleFigure(r.BlockRThroughput), cycleFigure(r.ExcessCycles), r.verdict())
+	}
+	leftOut(p, 2, s.total-len(s.regions), "region")
+	shown := s.regions[:min(len(s.regions), s.limits.detailed)]
+	for _, r := range shown {
+		p.blank()
+		r.writeDetail(p, s.limits.listed)
+	}
+	if len(s.regions) > len(shown) {
+		p.blank()
+		leftOut(p, 0, s.total-len(shown), "region detail")
+	}
+}
+
+func cycleFigure(v table.Null[float64]) string {
+	if !v.Valid {
+		return "-"
+	}
+	return twoDecimals(v.V)
+}
+
+// twoDecimals rounds halves up, as llvm-mca does.
+func twoDecimals(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100, 'f', 2, 64) }
+
+func cycleShare(share table.Null[float64]) string { return twoDecimals(share.V*100) + "%" }
+
+func (r *region) title() string {
+	if r.Name == "" && r.Region == 0 {
+		return r.Source
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s [%d] %s", r.Source, r.Region, r.Name))
+}
+
+func (r *region) verdict() string {
+	if r.LimitedBy == "" {
+		return string(r.Verdict)
+	}
+	return string(r.Verdict) + " (" + r.LimitedBy + ")"
+}
+
+func (r *region) writeDetail(p *page, maxRows int) {
+	p.paragraph(0, r.title()+": "+r.verdict())
+	p.paragraph(2, r.Evidence)
+	if r.CyclesPerIteration.Valid {
+		text := fmt.Sprintf("%s cycles per iteration against a limit of %s; IPC %s over %s",
+			cycleFigure(r.CyclesPerIteration), cycleFigure(r.BlockRThroughput), cycleFigure(r.IPC), counted(r.Iterations.V, "iteration"))
+		if r.CPU != "" {
+			text += " on " + r.CPU
+		}
+		p.paragraph(2, text+".")
+	}
+	if r.PressureShare.Valid {
+		p.paragraph(2, r.describePressure())
+	}
+	r.writeListing(p, maxRows)
+}
+
+func (r *region) describePressure() string {
+	var busy []string
+	for _, b := range r.busy {
+		busy = append(busy, b.Resource+" "+cycleShare(b.Share))
+	}
+	resources := cycleShare(r.ResourceShare)
+	if len(busy) > 0 {
+		resources += " (" + strings.Join(busy, ", ") + ")"
+	}
+	return fmt.Sprintf("Pressure rose in %s of cycles. Causes, which overlap: resources %s, registers %s, memory %s.",
+		cycleShare(r.PressureShare), resources, cycleShare(r.RegisterShare), cycleShare(r.MemoryShare))
+}

@@ -1,0 +1,63 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"kernlens/configs"
+	"kernlens/internal/pattern"
+	"kernlens/internal/schema"
+	"kernlens/writers/mcajson"
+)
+
+// ExportMCAJSON writes an llvm-mca report as the tool's JSON. The path is a
+// result folder, or inputs to analyse; the pattern chooses among several files by source.
+func ExportMCAJSON(ctx context.Context, w io.Writer, path, sourcePattern string, settings configs.Settings) error {
+	var (
+		wanted  = pattern.New(sourcePattern)
+		out     *mcajson.Writer
+		sources []string
+		failed  []string
+	)
+	_, err := tableSource{path: path, settings: settings}.read(ctx, func(batch arrow.Record) error {
+		for _, region := range schema.Bottlenecks.Match(batch).Rows() {
+			if !wanted.Match(region.Source) || len(sources) > 0 && sources[len(sources)-1] == region.Source {
+				continue
+			}
+			if sources = append(sources, region.Source); out == nil {
+				out = mcajson.NewWriter(region.Source)
+			}
+		}
+		for _, input := range schema.Inputs.Match(batch).Rows() {
+			if input.Status == schema.Failed && wanted.Match(input.Source) && isModelReport(input.Format) {
+				failed = append(failed, input.Source)
+			}
+		}
+		if len(sources) == 1 {
+			out.Add(batch)
+		}
+		return nil
+	}, append(mcajson.Tables(), schema.Inputs.Name)...)
+	sources = slices.Compact(slices.Sorted(slices.Values(append(sources, failed...))))
+	switch {
+	case err != nil:
+		return err
+	case len(sources) == 0:
+		return errors.New("no llvm-mca report with a region matches")
+	case len(sources) > 1:
+		return listError("there are several llvm-mca reports; choose one with --source", sources)
+	case len(failed) > 0:
+		return fmt.Errorf("%q is cut or inconsistent, and an export would hide that; analyze says where", failed[0])
+	}
+	return out.Write(w)
+}
+
+func isModelReport(format string) bool {
+	return strings.Contains(format, schema.MCAJSONFormat) || strings.Contains(format, schema.MCATextFormat)
+}

@@ -1,0 +1,192 @@
+package bottleneck
+
+import (
+	"slices"
+	"strings"
+
+	"kernlens/internal/schema"
+)
+
+// dataflow is which registers each instruction reads and writes, as far as its text shows.
+//
+// It knows the habits of assembly languages and not each instruction, and it misses flags and
+// implicit operands. So a chain found in it is evidence only where it fits the simulated cycles.
+type dataflow struct {
+	// names has one name for all the widths of a register, and spellings the one that is written to.
+	names, spellings []string
+	steps            []step
+}
+
+type step struct {
+	reads []int
+	// write is -1 if there is none.
+	write int
+	// mayBypass is set if a register operand may be needed later than the latency implies.
+	mayBypass bool
+}
+
+// dialect is a family of assembly languages.
+type dialect int
+
+const (
+	// loadStore is AArch64, RISC-V and their like: the result comes first and is seldom read.
+	loadStore dialect = iota
+	att
+	intel
+)
+
+func dialectOf(body []schema.RegionInstruction) dialect {
+	for i := range body {
+		for word := range strings.FieldsFuncSeq(body[i].Assembly, isSeparator) {
+			if name, marked := strings.CutPrefix(word, "%"); isX86Register(name) && marked {
+				return att
+			} else if isX86Register(name) {
+				return intel
+			}
+		}
+	}
+	return loadStore
+}
+
+func isX86Register(name string) bool {
+	return len(name) > 3 && name[1:3] == "mm" || len(name) == 3 && (name[0] == 'r' || name[0] == 'e') && slices.Contains(x86Registers, name[1:])
+}
+
+var x86Registers = []string{"ax", "bx", "cx", "dx", "si", "di", "bp", "sp"}
+
+func isSeparator(c rune) bool {
+	return (c < 'a' || c > 'z') && (c < '0' || c > '9') && (c < 'A' || c > 'Z') && c != '%' && c != '.' && c != '_'
+}
+
+func newDataflow(body []schema.RegionInstruction) *dataflow {
+	f, d := &dataflow{steps: make([]step, len(body))}, dialectOf(body)
+	for i := range body {
+		f.steps[i] = f.parse(&body[i], d)
+	}
+	return f
+}
+
+func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
+	mnemonic, text := row.Assembly, ""
+	if end := strings.IndexAny(mnemonic, " \t"); end >= 0 {
+		mnemonic, text = mnemonic[:end], mnemonic[end:]
+	}
+	s := step{write: -1, mayBypass: row.MayLoad.V || accumulates(mnemonic)}
+	operands := splitOperands(text)
+	if d == att {
+		slices.Reverse(operands)
+	}
+	for i, operand := range operands {
+		isResult := i == 0 && writesResult(mnemonic, row, d) && !strings.ContainsAny(operand[:1], "([") && !(d != loadStore && strings.ContainsAny(operand, "(["))
+		for word := range strings.FieldsFuncSeq(operand, isSeparator) {
+			register := f.register(word, d)
+			switch {
+			case register < 0:
+			case isResult && s.write < 0:
+				s.write, f.spellings[register] = register, spelling(word)
+			default:
+				s.reads = append(s.reads, register)
+			}
+		}
+	}
+	switch {
+	case s.write < 0:
+	case clears(mnemonic, operands):
+		s.reads = nil
+	case accumulates(mnemonic) || d != loadStore && x86ReadsResult(mnemonic, len(operands)):
+		s.reads = append(s.reads, s.write)
+	}
+	return s
+}
+
+// splitOperands splits at the commas outside brackets.
+func splitOperands(text string) (operands []string) {
+	depth, start := 0, 0
+	for i := 0; i <= len(text); i++ {
+		switch {
+		case i == len(text) || text[i] == ',' && depth == 0:
+			if operand := strings.TrimSpace(text[start:i]); operand != "" {
+				operands = append(operands, operand)
+			}
+			start = i + 1
+		case text[i] == '(' || text[i] == '[' || text[i] == '{':
+			depth++
+		case text[i] == ')' || text[i] == ']' || text[i] == '}':
+			depth--
+		}
+	}
+	return operands
+}
+
+// spelling drops the arrangement from v0.4s.
+func spelling(word string) string {
+	name, _, _ := strings.Cut(word, ".")
+	return name
+}
+
+// register numbers the register that a word names, or returns -1.
+func (f *dataflow) register(word string, d dialect) int {
+	const maxRegisters = 256
+	name := canonical(strings.TrimPrefix(spelling(word), "%"), d)
+	at := slices.Index(f.names, name)
+	if at < 0 && name != "" && len(f.names) < maxRegisters {
+		at, f.names, f.spellings = len(f.names), append(f.names, name), append(f.spellings, spelling(word))
+	}
+	return at
+}
+
+// canonical gives all the widths of a register one name. It is empty for a word that is no register.
+func canonical(word string, d dialect) string {
+	digits := strings.IndexAny(word, "0123456789")
+	switch {
+	case digits == 0 || word == "":
+		return ""
+	case d == loadStore && digits < 0:
+		return ""
+	case d == loadStore && digits == 1 && word[0] == 'w':
+		return "x" + word[1:]
+	case d == loadStore && digits == 1 && strings.IndexByte("bhdqz", word[0]) >= 0:
+		return "v" + word[1:]
+	case d == loadStore:
+		return word
+	case isX86Register(word):
+		return word[1:]
+	case digits > 0:
+		return strings.TrimRight(word, "dwb")
+	case slices.Contains(x86Registers, word):
+		return word
+	case len(word) == 2 && word[1] == 'l':
+		return word[:1] + "x"
+	}
+	return ""
+}
+
+func hasAnyPrefix(mnemonic string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(mnemonic, prefix) })
+}
+
+func writesResult(mnemonic string, row *schema.RegionInstruction, d dialect) bool {
+	if d != loadStore {
+		return !hasAnyPrefix(strings.TrimPrefix(mnemonic, "v"), "cmp", "test", "ptest", "ucomi", "comi", "j", "push", "bt") ||
+			hasAnyPrefix(strings.TrimPrefix(mnemonic, "v"), "cmpeq", "cmplt", "cmple", "cmpn")
+	}
+	return !row.MayStore.V && !hasAnyPrefix(mnemonic, "cmp", "cmn", "ccmp", "fcmp", "tst", "cb", "tbz", "tbnz", "beq", "bne", "blt", "bge", "ble", "bgt")
+}
+
+// accumulates reports whether an instruction adds to its result operand.
+func accumulates(mnemonic string) bool {
+	return hasAnyPrefix(mnemonic, "vfmadd", "vfmsub", "vfnm", "vpdp", "vpternlog", "vfmacc", "vmacc", "fmla", "fmls", "mla", "mls",
+		"smlal", "umlal", "sdot", "udot", "bfdot", "xvmadd", "xsmadd")
+}
+
+// x86ReadsResult holds for the arithmetic from before AVX, which has no separate result operand.
+func x86ReadsResult(mnemonic string, operands int) bool {
+	return operands <= 2 && !hasAnyPrefix(mnemonic, "v", "k", "mov", "lea", "cvt", "pmov", "pop", "set", "lzcnt", "tzcnt", "sqrtp", "pabs") ||
+		hasAnyPrefix(mnemonic, "shuf", "palignr", "pinsr", "shld", "shrd")
+}
+
+// clears reports the idiom that zeroes a register without waiting for it.
+func clears(mnemonic string, operands []string) bool {
+	n := len(operands)
+	return n >= 2 && operands[n-1] == operands[n-2] && (strings.Contains(mnemonic, "xor") || strings.Contains(mnemonic, "sub") || mnemonic == "eor")
+}
