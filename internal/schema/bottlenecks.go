@@ -88,7 +88,7 @@ type PressureCauses struct {
 
 // DispatchStalls is llvm-mca's dispatch statistics.
 type DispatchStalls struct {
-	StallRAT    table.Null[int64] `col:"stall_rat" unit:"cycles" doc:"Dispatch stalled with no physical register free."`
+	StallRAT    table.Null[int64] `col:"stall_rat" unit:"cycles" doc:"Dispatch stalled with no physical register free or, in an in-order model, for an operand."`
 	StallRCU    table.Null[int64] `col:"stall_rcu" unit:"cycles" doc:"Dispatch stalled with the reorder buffer full."`
 	StallSchedQ table.Null[int64] `col:"stall_schedq" unit:"cycles" doc:"Dispatch stalled with the scheduler full."`
 	StallLQ     table.Null[int64] `col:"stall_lq" unit:"cycles" doc:"Dispatch stalled with the load queue full."`

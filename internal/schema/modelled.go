@@ -18,8 +18,8 @@ type ModelRun struct {
 	ModelReport
 	// Units are the resources' units in the model's order.
 	Units []string
-	// InOrder is set if the model is known to be one that llvm-mca does not analyse.
-	InOrder bool
+	// AMDGPU marks the models whose main stalls llvm-mca's bottleneck analysis does not see.
+	AMDGPU bool
 }
 
 // Region is a code region as a report gives it. A report has a few dozen rows,
@@ -70,7 +70,7 @@ type Stall struct {
 // Stalls lists the counts in the order of the text report.
 func (d *DispatchStalls) Stalls() [7]Stall {
 	return [...]Stall{
-		{"RAT", "no physical register free", &d.StallRAT},
+		{"RAT", "register unavailable", &d.StallRAT},
 		{"RCU", "reorder buffer full", &d.StallRCU},
 		{"SCHEDQ", "scheduler full", &d.StallSchedQ},
 		{"LQ", "load queue full", &d.StallLQ},

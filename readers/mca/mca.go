@@ -30,8 +30,6 @@ type File struct {
 	Faults, Doubts []error
 
 	reports, regions int64
-	// inOrder is set by a warning above the report that it is about.
-	inOrder bool
 }
 
 func (f *File) fault(err error) {
@@ -48,10 +46,7 @@ func (f *File) doubt(line int64, message string) {
 
 // notice takes in a line that is no part of a report, as it may be from llvm-mca's stderr.
 func (f *File) notice(line []byte, number int64) {
-	switch {
-	case bytes.Contains(line, []byte("in-order CPU")):
-		f.inOrder = true
-	case slices.ContainsFunc(lostInstructions, func(sign string) bool { return bytes.Contains(line, []byte(sign)) }):
+	if slices.ContainsFunc(lostInstructions, func(sign string) bool { return bytes.Contains(line, []byte(sign)) }) {
 		f.doubt(number, "llvm-mca could not use an instruction, and its report leaves that one out")
 	}
 }
@@ -63,15 +58,15 @@ var lostInstructions = []string{
 }
 
 func (f *File) newModel(format string) *schema.ModelRun {
-	model := &schema.ModelRun{ModelReport: schema.ModelReport{Report: f.reports, Format: format}, InOrder: f.inOrder}
-	f.reports, f.inOrder = f.reports+1, false
+	model := &schema.ModelRun{ModelReport: schema.ModelReport{Report: f.reports, Format: format}}
+	f.reports++
 	return model
 }
 
 func setUnits(model *schema.ModelRun, units []string) {
 	model.Units, model.Resources = units, strings.Join(units, " ")
 	// A text report names no target, but only AMDGPU has this resource.
-	model.InOrder = model.InOrder || strings.HasPrefix(model.MTriple, "amdgcn") || slices.Contains(units, "HWVALU")
+	model.AMDGPU = strings.HasPrefix(model.MTriple, "amdgcn") || slices.Contains(units, "HWVALU")
 }
 
 // resourcesOf lists a model's resources so that bit k of a mask names entry k.

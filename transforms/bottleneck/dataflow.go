@@ -18,9 +18,7 @@ type dataflow struct {
 }
 
 type step struct {
-	reads []int
-	// write is -1 if there is none.
-	write int
+	reads, writes []int
 	// mayBypass is set if a register operand may be needed later than the latency implies.
 	mayBypass bool
 }
@@ -71,32 +69,42 @@ func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
 	if end := strings.IndexAny(mnemonic, " \t"); end >= 0 {
 		mnemonic, text = mnemonic[:end], mnemonic[end:]
 	}
-	s := step{write: -1, mayBypass: row.MayLoad.V || accumulates(mnemonic)}
+	s := step{mayBypass: row.MayLoad.V || row.MayStore.V || accumulates(mnemonic) || strings.HasPrefix(mnemonic, "fmadd")}
 	operands := splitOperands(text)
 	if d == att {
 		slices.Reverse(operands)
 	}
+	results := countResults(mnemonic, row, d)
 	for i, operand := range operands {
-		isResult := i == 0 && writesResult(mnemonic, row, d) && !strings.ContainsAny(operand[:1], "([") && !(d != loadStore && strings.ContainsAny(operand, "(["))
-		for word := range strings.FieldsFuncSeq(operand, isSeparator) {
-			register := f.register(word, d)
-			switch {
-			case register < 0:
-			case isResult && s.write < 0:
-				s.write, f.spellings[register] = register, spelling(word)
-			default:
-				s.reads = append(s.reads, register)
-			}
-		}
+		isAddress := operand[0] == '[' || strings.Contains(operand, "(") || d == intel && strings.Contains(operand, "[")
+		// AArch64 writes an address back in [x1, #8]! and [x1], #8.
+		movesOn := d == loadStore && operand[0] == '[' && (strings.HasSuffix(operand, "!") || i+1 < len(operands))
+		f.addOperand(&s, operand, d, i < results && !isAddress, movesOn)
 	}
 	switch {
-	case s.write < 0:
 	case clears(mnemonic, operands):
 		s.reads = nil
 	case accumulates(mnemonic) || d != loadStore && x86ReadsResult(mnemonic, len(operands)):
-		s.reads = append(s.reads, s.write)
+		s.reads = append(s.reads, s.writes...)
 	}
 	return s
+}
+
+// addOperand enters an operand's registers. Only the first can be written: the others are masks and indices.
+func (f *dataflow) addOperand(s *step, operand string, d dialect, isResult, isUpdated bool) {
+	for word := range strings.FieldsFuncSeq(operand, isSeparator) {
+		register := f.register(word, d)
+		if register < 0 {
+			continue
+		}
+		if isResult || isUpdated {
+			s.writes, f.spellings[register] = append(s.writes, register), spelling(word)
+		}
+		if !isResult {
+			s.reads = append(s.reads, register)
+		}
+		isResult, isUpdated = false, false
+	}
 }
 
 // splitOperands splits at the commas outside brackets.
@@ -165,12 +173,21 @@ func hasAnyPrefix(mnemonic string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(mnemonic, prefix) })
 }
 
-func writesResult(mnemonic string, row *schema.RegionInstruction, d dialect) bool {
-	if d != loadStore {
-		return !hasAnyPrefix(strings.TrimPrefix(mnemonic, "v"), "cmp", "test", "ptest", "ucomi", "comi", "j", "push", "bt") ||
-			hasAnyPrefix(strings.TrimPrefix(mnemonic, "v"), "cmpeq", "cmplt", "cmple", "cmpn")
+// countResults returns how many operands are written.
+func countResults(mnemonic string, row *schema.RegionInstruction, d dialect) int {
+	switch sse := strings.TrimPrefix(mnemonic, "v"); {
+	case d != loadStore && hasAnyPrefix(sse, "cmpeq", "cmplt", "cmple", "cmpn"):
+		return 1
+	case d != loadStore && hasAnyPrefix(sse, "cmp", "test", "ptest", "ucomi", "comi", "j", "push", "bt"):
+		return 0
+	case d != loadStore:
+		return 1
+	case row.MayStore.V || hasAnyPrefix(mnemonic, "cmp", "cmn", "ccmp", "fcmp", "tst", "cb", "tbz", "tbnz", "beq", "bne", "blt", "bge", "ble", "bgt"):
+		return 0
+	case hasAnyPrefix(mnemonic, "ldp", "ldnp"):
+		return 2
 	}
-	return !row.MayStore.V && !hasAnyPrefix(mnemonic, "cmp", "cmn", "ccmp", "fcmp", "tst", "cb", "tbz", "tbnz", "beq", "bne", "blt", "bge", "ble", "bgt")
+	return 1
 }
 
 // accumulates reports whether an instruction adds to its result operand.

@@ -20,29 +20,54 @@ type recurrence struct {
 	exact bool
 }
 
-// closestRecurrence finds the chains that best account for an iteration that takes between least and most cycles.
+// closestRecurrence finds the chains that best account for the time of an iteration.
 // llvm-mca's critical sequence often misses them: it holds one path, which may go round another register.
-func closestRecurrence(body []schema.RegionInstruction, least, most float64) recurrence {
+func (l *loop) closestRecurrence() (best recurrence) {
 	const closeEnough = 0.75
-	flow := newDataflow(body)
-	if len(flow.names)*len(body) > maxSteps {
-		return recurrence{}
-	}
-	var best recurrence
-	distance := func(latency float64) float64 { return max(least-latency, latency-most, 0) }
-	for register := range flow.names {
-		latency, chain := flow.chainOf(register, body)
-		if latency < least*closeEnough || latency > most && !slices.ContainsFunc(chain, func(i int) bool { return flow.steps[i].mayBypass }) {
-			continue
+	flow := newDataflow(l.Body)
+	distance := func(latency float64) float64 { return max(l.steady-latency, latency-l.cycles, 0) }
+	consider := func(latency float64, chain []int, register ...string) {
+		if latency < l.steady*closeEnough || latency > l.cycles && !slices.ContainsFunc(chain, func(i int) bool { return flow.steps[i].mayBypass }) {
+			return
 		}
 		if best.latency == 0 || distance(latency) < distance(best.latency) {
-			best = recurrence{latency: latency, exact: distance(latency) <= most*(1-tie)}
+			best = recurrence{latency: latency, exact: distance(latency) <= l.cycles*(1-tie)}
 		}
 		if latency == best.latency {
-			best.registers, best.instructions = append(best.registers, flow.spellings[register]), append(best.instructions, chain...)
+			best.registers, best.instructions = append(best.registers, register...), append(best.instructions, chain...)
 		}
 	}
+	if len(flow.names)*len(l.Body) <= maxSteps {
+		for register := range flow.names {
+			if latency, chain := flow.chainOf(register, l.Body); len(chain) > 0 {
+				consider(latency, chain, flow.spellings[register])
+			}
+		}
+	}
+	if best.latency == 0 {
+		consider(l.closedSequence())
+	}
 	return best
+}
+
+// closedSequence returns a stretch of the critical sequence that comes back to its start through registers alone.
+// It sees the flags and implicit operands that the text of instructions does not show.
+func (l *loop) closedSequence() (latency float64, chain []int) {
+	for i := range l.Edges {
+		e := &l.Edges[i]
+		if e.Kind != schema.RegisterDependency {
+			chain = chain[:0]
+			continue
+		}
+		chain = append(chain, int(e.FromInstruction))
+		if start := slices.Index(chain, int(e.ToInstruction)); start >= 0 {
+			for _, instruction := range chain[start:] {
+				latency += float64(l.Body[instruction].Latency.V)
+			}
+			return latency, chain[start:]
+		}
+	}
+	return 0, nil
 }
 
 // chainOf returns the slowest chain from the value that a register has at the top of the loop to the one that it has at the bottom.
@@ -63,8 +88,8 @@ func (f *dataflow) chainOf(register int, body []schema.RegionInstruction) (laten
 			}
 		}
 		finish[i] = start + float64(body[i].Latency.V)
-		if step.write >= 0 {
-			producer[step.write] = made
+		for _, write := range step.writes {
+			producer[write] = made
 		}
 	}
 	for i := producer[register]; i >= 0; i = previous[i] {

@@ -1,6 +1,7 @@
 package bottleneck
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 const (
 	// slack is how far above a limit a loop may run and still be held by it.
 	slack = 1.1
+	// packingSlack takes its place if nothing waits: micro-operations seldom fill every dispatch group.
+	packingSlack = 1.3
 	// tie is how near to the busiest unit another must be to share the blame.
 	tie = 0.95
 	// telling is the share of cycles from which a cause counts as evidence by itself.
@@ -47,6 +50,7 @@ func measure(r *schema.Region) loop {
 		latency := float64(r.Body[i].Latency.V)
 		sum, longest = sum+latency, max(longest, latency)
 	}
+	// The first iteration's longest chain is taken to be at most four of the slowest instruction.
 	const stages, depth = 3, 4
 	l.steady = l.cycles - (stages+min(sum, depth*longest))/iterations
 	return l
@@ -56,8 +60,8 @@ func (l *loop) isTotal(u schema.UnitUsage) bool { return int64(u.Instruction) ==
 
 func (l *loop) judge() {
 	switch {
-	case l.Model.InOrder:
-		l.unexplained("llvm-mca does not analyse in-order models.")
+	case l.Model.AMDGPU:
+		l.unexplained("llvm-mca has no bottleneck analysis for AMDGPU, which it models in order.")
 	case l.cycles <= l.limit*slack:
 		l.atLimit()
 	case l.steady < l.cycles*(1-maxStartUp):
@@ -137,7 +141,7 @@ func (l *loop) markUsers(resources []string) {
 }
 
 func (l *loop) aboveLimit() {
-	chain := closestRecurrence(l.Body, l.steady, l.cycles)
+	chain := l.closestRecurrence()
 	carriedByMemory := slices.ContainsFunc(l.Edges, func(e schema.CriticalEdge) bool { return e.LoopCarried && e.Kind == schema.MemoryDependency })
 	stall := l.worstStall()
 	switch {
@@ -147,16 +151,19 @@ func (l *loop) aboveLimit() {
 		l.blameMemory()
 	case chain.latency > 0 && l.RegisterShare.V > 0:
 		l.blameRecurrence(chain)
-	case l.stallShare(stall) >= max(telling, l.PressureShare.V) && stall.Name != "SCHEDQ" && stall.Name != "USH":
-		l.conclude(schema.DispatchBound, stall.Name, l.describeStall(stall))
 	case l.RegisterShare.V >= max(telling, l.ResourceShare.V):
 		l.blameRegisters()
 	case l.ResourceShare.V >= telling && len(l.Busy) > 0:
 		l.blameContention()
+	case l.Analysis != "" && l.steady <= l.limit*packingSlack:
+		l.atLimit()
+	case l.stallShare(stall) >= telling && (stall.Name == "GROUP" || l.Analysis != "" && stall.Name != "SCHEDQ" && l.DataShare.V == 0):
+		// A queue also fills behind a dependency, so it takes the analysis to rule that out.
+		l.conclude(schema.DispatchBound, stall.Name, l.describeStall(stall))
 	case l.Analysis == "":
 		l.unexplained("The report has no bottleneck analysis: that takes -bottleneck-analysis, and for JSON, LLVM 20.")
 	case l.Analysis == schema.NoPressure:
-		l.unexplained("llvm-mca names no cause, as it does for in-order models and when only dispatch is held up.")
+		l.unexplained("llvm-mca names no cause, which does not mean that there is none: it names one only once dispatch stalls.")
 	default:
 		l.unexplained("llvm-mca finds too little pressure to explain it.")
 	}
@@ -166,9 +173,12 @@ func (l *loop) blameRecurrence(chain recurrence) {
 	for _, i := range chain.instructions {
 		l.Body[i].Limiting = true
 	}
-	names := strings.Join(chain.registers, ", ")
-	l.conclude(schema.RegisterBound, names, "Each iteration waits for the one before it through ", names,
-		", over instructions whose latencies add up to ", figure(chain.latency), " cycles.", l.pressureFrom("Register", l.RegisterShare.V))
+	names, latency := strings.Join(chain.registers, ", "), ""
+	if chain.exact {
+		latency = ", over instructions whose latencies add up to " + figure(chain.latency) + " cycles"
+	}
+	l.conclude(schema.RegisterBound, names, "Each iteration waits for the one before it through ", cmp.Or(names, "registers"), latency, ".",
+		l.pressureFrom("Register", l.RegisterShare.V))
 }
 
 func (l *loop) pressureFrom(kind string, share float64) string {
@@ -180,8 +190,8 @@ func (l *loop) pressureFrom(kind string, share float64) string {
 
 func (l *loop) blameMemory() {
 	l.markSequence()
-	l.conclude(schema.MemoryBound, "", "Memory operations wait for earlier ones that they may not pass.",
-		l.pressureFrom("Memory", l.MemoryShare.V), l.pressureFrom("Register", l.RegisterShare.V))
+	l.conclude(schema.MemoryBound, "", "Memory operations wait for earlier ones that they may not pass, and what needs their results waits in turn.",
+		l.pressureFrom("Memory", l.MemoryShare.V))
 }
 
 func (l *loop) blameRegisters() {
@@ -214,13 +224,13 @@ func (l *loop) unexplained(why string) {
 	}
 }
 
-// blameLatency marks the slowest instructions of an in-order model, if waiting for one would account for much of the excess.
+// blameLatency marks the slowest instructions of a GPU loop, if waiting for one would account for much of the excess.
 func (l *loop) blameLatency() string {
 	var longest int64
 	for i := range l.Body {
 		longest = max(longest, l.Body[i].Latency.V)
 	}
-	if !l.Model.InOrder || float64(longest) < (l.steady-l.limit)/2 {
+	if !l.Model.AMDGPU || float64(longest) < (l.steady-l.limit)/2 {
 		return ""
 	}
 	for i := range l.Body {

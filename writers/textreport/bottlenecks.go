@@ -120,7 +120,7 @@ func (s *bottleneckSection) write(p *page, _ schema.Summary) {
 	}
 	p.paragraph(2, "Verdicts: "+strings.Join(counts, ", "))
 	row := func(name, cycles, limit, above, verdict string) {
-		p.line(2, left(name, 36)+right(cycles, 9)+right(limit, 9)+right(above, 9)+"  "+left(verdict, 33))
+		p.line(2, left(name, 33)+right(cycles, 8)+right(limit, 8)+right(above, 8)+"  "+left(verdict, 39))
 	}
 	p.blank()
 	row("region", "cycles", "limit", "above", "verdict")
