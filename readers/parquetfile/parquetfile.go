@@ -10,46 +10,93 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
-const batchRows = 4096
+const (
+	batchRows = 4096
+	readBytes = 32 << 10
+)
 
-// Read passes the file's rows to emit as records of the given schema. Columns
-// go by name; one that the file lacks, as an earlier release's may, is null.
+var errOtherType = errors.New("it has another type than declared")
+
+// Read passes the file's rows to emit as records of the given schema, and decodes no other column.
+// Columns go by name; one that the file lacks, as an earlier release's may, is null.
 func Read(r io.ReaderAt, size int64, schema *arrow.Schema, emit func(arrow.Record) error) error {
-	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readBytes))
 	if err != nil {
 		return err
 	}
-	for _, group := range file.RowGroups() {
-		if err := readGroup(group, schema, emit); err != nil {
+	for i, group := range file.RowGroups() {
+		if err := readGroup(group, file.Metadata().RowGroups[i].Columns, schema, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readGroup(group parquet.RowGroup, schema *arrow.Schema, emit func(arrow.Record) error) error {
-	leaves := make([][]*leafReader, schema.NumFields())
-	for i, path := range group.Schema().Columns() {
-		if at := schema.FieldIndices(path[0]); at != nil {
-			leaf := &leafReader{values: parquet.NewColumnChunkValueReader(group.ColumnChunks()[i]), buffer: make([]parquet.Value, 256)}
-			defer leaf.values.Close()
-			leaves[at[0]] = append(leaves[at[0]], leaf)
-		}
+// column reads one column of a row group, a batch at a time.
+type column interface {
+	read(rows int) (arrow.Array, error)
+	close()
+}
+
+func readGroup(group parquet.RowGroup, stored []format.ColumnChunk, schema *arrow.Schema, emit func(arrow.Record) error) error {
+	columns := make([]column, schema.NumFields())
+	for i := range columns {
+		columns[i] = openColumn(group.ColumnChunks(), stored, schema.Field(i))
+		defer columns[i].close()
 	}
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	for left := int(group.NumRows()); left > 0; left -= batchRows {
-		for i, column := range builder.Fields() {
-			if err := fill(column, leaves[i], min(left, batchRows)); err != nil {
+		rows, arrays := min(left, batchRows), make([]arrow.Array, len(columns))
+		for i, c := range columns {
+			var err error
+			if arrays[i], err = c.read(rows); err != nil {
 				return fmt.Errorf("column %s: %w", schema.Field(i).Name, err)
 			}
 		}
-		if err := emit(builder.NewRecord()); err != nil {
+		if err := emit(array.NewRecord(schema, arrays, int64(rows))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func openColumn(chunks []parquet.ColumnChunk, stored []format.ColumnChunk, field arrow.Field) column {
+	general := &generalColumn{dataType: field.Type}
+	for i := range stored {
+		switch meta := &stored[i].MetaData; {
+		case len(meta.PathInSchema) == 0 || meta.PathInSchema[0] != field.Name:
+		case isFlat(meta, field.Type):
+			return &flatColumn{dataType: field.Type, pages: chunks[i].Pages()}
+		default:
+			general.leaves = append(general.leaves, &leafReader{values: parquet.NewColumnChunkValueReader(chunks[i]), buffer: make([]parquet.Value, 256)})
+		}
+	}
+	return general
+}
+
+// generalColumn reads any stored type, value by value.
+type generalColumn struct {
+	dataType arrow.DataType
+	leaves   []*leafReader
+}
+
+func (c *generalColumn) read(rows int) (arrow.Array, error) {
+	builder := array.NewBuilder(memory.DefaultAllocator, c.dataType)
+	if err := fill(builder, c.leaves, rows); err != nil {
+		return nil, err
+	}
+	if builder.Len() != rows {
+		return nil, errOtherType
+	}
+	return builder.NewArray(), nil
+}
+
+func (c *generalColumn) close() {
+	for _, leaf := range c.leaves {
+		_ = leaf.values.Close() // nothing was written
+	}
 }
 
 func fill(column array.Builder, leaves []*leafReader, rows int) error {
@@ -85,7 +132,7 @@ func fill(column array.Builder, leaves []*leafReader, rows int) error {
 			}
 		})
 	case isMap || len(leaves) > 1:
-		return errors.New("it has another type than declared")
+		return errOtherType
 	}
 	return leaves[0].read(rows, func(v parquet.Value) { appendValue(column, v) })
 }
