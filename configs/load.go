@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/pflag"
@@ -26,15 +27,26 @@ func AddFileFlag(flags *pflag.FlagSet) {
 	flags.String("config", "", "settings `FILE` in YAML, TOML or JSON")
 }
 
-// AddFlags declares all the flags that [FromFlags] reads.
+// AddFlags declares the flags of an analysis that [FromFlags] reads.
 func AddFlags(flags *pflag.FlagSet) {
+	addRunFlags(flags, "the last element of the first path")
+	flags.Float64("rtol", 0, "relative tolerance for floats (default: by type)")
+	flags.Float64("atol", 0, "absolute tolerance for floats (default 0)")
+}
+
+// AddChangeFlags declares those of compare and history.
+func AddChangeFlags(flags *pflag.FlagSet) {
+	addRunFlags(flags, "that of the latest run read")
+	flags.Float64("min-effect", 0, "smallest change of a time that counts, as a `RATIO` (default 0.05)")
+	flags.Float64("threshold", 0, "change of an exact metric that passes, as a `RATIO` (default 0)")
+}
+
+func addRunFlags(flags *pflag.FlagSet, defaultName string) {
 	AddFileFlag(flags)
-	flags.String("run", "", "`NAME` of the run (default: the last element of the first path)")
+	flags.String("run", "", "`NAME` of the run (default: "+defaultName+")")
 	flags.StringArray("label", nil, "`KEY=VALUE` to store with the run; may be repeated")
 	flags.String("date", "", "`TIME` of the run, as 2026-03-14 or in RFC 3339 (default: now)")
 	flags.Int("jobs", 0, "number of workers (default: one per core)")
-	flags.Float64("rtol", 0, "relative tolerance for floats (default: by type)")
-	flags.Float64("atol", 0, "absolute tolerance for floats (default 0)")
 }
 
 // Load reads a settings file, if one is named, and lays KERNLENS_* variables over it.
@@ -60,8 +72,8 @@ func load(file string, flags *pflag.FlagSet) (Settings, error) {
 		if err := v.BindEnv(key, envPrefix+strings.ToUpper(key)); err != nil {
 			return Settings{}, err
 		}
-		if flags.Changed(key) {
-			v.Set(key, flags.Lookup(key).Value.String())
+		if flag := strings.ReplaceAll(key, "_", "-"); flags.Changed(flag) {
+			v.Set(key, flags.Lookup(flag).Value.String())
 		}
 	}
 	s, err := decode(v)
@@ -111,7 +123,8 @@ func decode(v *viper.Viper) (Settings, error) {
 	err := v.Unmarshal(&s, func(c *mapstructure.DecoderConfig) {
 		c.TagName, c.WeaklyTypedInput, c.Metadata = "json", false, &seen
 		c.DecodeHook = mapstructure.ComposeDecodeHookFunc(
-			mapstructure.DecodeHookFuncValue(checkNumber), mapstructure.StringToBasicTypeHookFunc(), mapstructure.StringToSliceHookFunc(","))
+			mapstructure.DecodeHookFuncValue(checkNumber), mapstructure.DecodeHookFuncValue(dateAsText),
+			mapstructure.StringToBasicTypeHookFunc(), mapstructure.StringToSliceHookFunc(","))
 	})
 	if err != nil {
 		return s, cmp.Or(errors.Unwrap(err), err)
@@ -129,6 +142,20 @@ func checkNumber(from, to reflect.Value) (any, error) {
 		return nil, fmt.Errorf("is %v, and must be a whole number", from.Float())
 	case from.CanInt() && to.Kind() == reflect.String:
 		return strconv.FormatInt(from.Int(), 10), nil
+	}
+	return from.Interface(), nil
+}
+
+// dateAsText undoes the parsing of an unquoted date by YAML and TOML. A run or a folder may be named by a day too.
+func dateAsText(from, to reflect.Value) (any, error) {
+	if to.Kind() != reflect.String {
+		return from.Interface(), nil
+	}
+	switch value := from.Interface().(type) {
+	case time.Time:
+		return strings.TrimSuffix(value.Format(time.RFC3339Nano), "T00:00:00Z"), nil
+	case fmt.Stringer: // TOML's dates without a zone
+		return value.String(), nil
 	}
 	return from.Interface(), nil
 }

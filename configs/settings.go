@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +35,12 @@ type Settings struct {
 	RequireReplay bool `json:"require_replay,omitempty"`
 	// ArgumentLimit is how many bytes of live arguments a SYCL kernel may have; by default 2048.
 	ArgumentLimit int64 `json:"argument_limit,omitempty"`
+	// MinEffect is the smallest relative change of a noisy metric that compare and history report; by default 0.05.
+	MinEffect *float64 `json:"min_effect,omitempty"`
+	// Threshold is the relative change of an exact metric that they let pass.
+	Threshold float64 `json:"threshold,omitempty"`
+	// Thresholds replaces either of the two for the metrics that it names.
+	Thresholds map[string]float64 `json:"thresholds,omitempty"`
 	// WorstElements is how many elements are kept for each buffer; by default 10.
 	WorstElements int `json:"worst_elements,omitempty"`
 	// StaleAfter is how much older than its recording a replay may be: a
@@ -98,9 +106,13 @@ func (s Settings) Time() (time.Time, error) {
 	if s.Date == "" {
 		return time.Time{}, nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, s.Date); err == nil {
-			return t.UTC(), nil
+	// The forms that date(1), git and people write. One with no zone is in UTC.
+	text := strings.Replace(strings.ToUpper(strings.TrimSpace(s.Date)), " ", "T", 1)
+	for _, clock := range []string{"", "T15:04", "T15:04:05"} {
+		for _, zone := range []string{"", "Z07:00", "Z0700", " Z07:00", " Z0700"} {
+			if t, err := time.Parse(time.DateOnly+clock+zone, text); err == nil && (clock != "" || zone == "") {
+				return t.UTC(), nil
+			}
 		}
 	}
 	return time.Time{}, fmt.Errorf("date: %q is neither a day such as 2026-03-14 nor a time such as 2026-03-14T02:00:00Z", s.Date)
@@ -111,6 +123,10 @@ func (s Settings) Validate() error {
 	_, err := s.StaleAge()
 	_, dateErr := s.Time()
 	problems := []error{err, dateErr, checkTolerance("rtol", s.RTol), checkTolerance("atol", s.ATol), checkEfficiency(s.MinEfficiency)}
+	problems = append(problems, checkShare("min_effect", s.MinEffect), checkShare("threshold", &s.Threshold))
+	for _, metric := range slices.Sorted(maps.Keys(s.Thresholds)) {
+		problems = append(problems, checkShare("thresholds."+metric, new(s.Thresholds[metric])))
+	}
 	if s.Jobs < 0 {
 		problems = append(problems, fmt.Errorf("jobs: %d is negative", s.Jobs))
 	}
@@ -158,6 +174,14 @@ func (r Rule) validate() error {
 func checkEfficiency(value *float64) error {
 	if value != nil && !(*value >= 0 && *value <= 1) {
 		return fmt.Errorf("min_efficiency: %v is not a ratio from 0 to 1; write 80%% as 0.8", *value)
+	}
+	return nil
+}
+
+// checkShare refuses 5 for 5%, which would let nearly everything pass.
+func checkShare(key string, value *float64) error {
+	if value != nil && !(*value >= 0 && *value <= 1) {
+		return fmt.Errorf("%s: %v is not a ratio from 0 to 1; write 5%% as 0.05", key, *value)
 	}
 	return nil
 }

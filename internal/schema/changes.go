@@ -17,10 +17,10 @@ const (
 func StoredBy(command string) []table.Info {
 	switch command {
 	case CompareCommand:
-		return []table.Info{ComparedRuns.Info, ContextChanges.Info, Metrics.Info, Changes.Info, Diagnostics.Info, Runs.Info}
+		return []table.Info{ComparedRuns.Info, ContextChanges.Info, Changes.Info, Metrics.Info, Diagnostics.Info, Runs.Info}
 	case HistoryCommand:
 		return []table.Info{
-			ComparedRuns.Info, ContextChanges.Info, Metrics.Info, ChangePoints.Info, AllSeries.Info, SeriesPoints.Info, Diagnostics.Info, Runs.Info,
+			ComparedRuns.Info, ContextChanges.Info, ChangePoints.Info, AllSeries.Info, SeriesPoints.Info, Metrics.Info, Diagnostics.Info, Runs.Info,
 		}
 	}
 	return Stored()
@@ -117,6 +117,16 @@ type ChangeCounts struct {
 	Removed      int64 `col:"removed" doc:"Rows with this verdict in changes; in history, series that end before the last run."`
 }
 
+// Add adds other counts to these.
+func (c *ChangeCounts) Add(other ChangeCounts) {
+	c.Regressed += other.Regressed
+	c.Improved += other.Improved
+	c.Inconclusive += other.Inconclusive
+	c.Unchanged += other.Unchanged
+	c.Added += other.Added
+	c.Removed += other.Removed
+}
+
 // Metric is a row of [Metrics].
 type Metric struct {
 	Origin
@@ -159,8 +169,8 @@ type Step struct {
 	BaseIsBound    bool                `col:"base_is_upper_bound" doc:"The true value before may be lower."`
 	NewIsBound     bool                `col:"new_is_upper_bound" doc:"The true value after may be lower."`
 	RelativeChange table.Null[float64] `col:"relative_change" doc:"new / base - 1; null for verdict, or from a base of 0."`
-	BaseSamples    int64               `col:"base_samples" doc:"Runs that have a value before; each run is one sample."`
-	NewSamples     int64               `col:"new_samples" doc:"Runs that have a value after."`
+	BaseSamples    int64               `col:"base_samples" doc:"Values before: one for each run or, where runs are too few for a test, each repetition."`
+	NewSamples     int64               `col:"new_samples" doc:"Values after."`
 }
 
 // Change is a row of [Changes].
@@ -229,7 +239,7 @@ type ChangePoint struct {
 	Date       time.Time `col:"date" doc:"Its date."`
 	Step
 	Verdict ChangeVerdict `col:"verdict" doc:"regressed, improved or inconclusive."`
-	Reason  string        `col:"reason" doc:"Why the verdict is inconclusive."`
+	Reason  string        `col:"reason" doc:"Why the verdict is inconclusive, or what else changed at that run."`
 }
 
 // ChangePoints has one row per step in a series.

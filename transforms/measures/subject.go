@@ -1,0 +1,93 @@
+package measures
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"kernlens/internal/table"
+	"kernlens/transforms/pairing"
+)
+
+// Family is a kind of subject. Subjects of different families are never paired.
+type Family uint8
+
+// The families.
+const (
+	Recorded  Family = iota // a recorded instance, or its replay at another size
+	Raw                     // two raw files
+	Counted                 // a kernel in a counter dump
+	Profiled                // its launches of one size on one device
+	Compiled                // a SYCL kernel
+	Logged                  // a whole offload log
+	Offloaded               // one device in an offload log
+	Launched                // a kernel's launches on it
+	Modelled                // an llvm-mca region
+)
+
+// Identity is what two runs must share for a subject to be plainly the same in both.
+type Identity struct {
+	Family      Family
+	Folder, Key string
+	// Detail sets apart subjects that must never be paired, such as a replay at another launch size.
+	Detail string
+
+	// The rest matters only where several subjects share all the above.
+
+	// Place is the input's source or, for a recording, the folder of that.
+	Place  string
+	Device string
+	Size   pairing.Size
+}
+
+// Subject is something that a run measured.
+type Subject struct {
+	Identity
+	Symbol, Source string
+	Rank           table.Null[int64]
+	// KnownFailure is set if the run's settings excused its verdict.
+	KnownFailure bool
+	// Cut is set if its input was not read whole. It then has no figures.
+	Cut bool
+}
+
+// File returns the name of the subject's input, if that is the same from one build to the next.
+func (id *Identity) File() string {
+	if id.Family == Recorded && id.Key != "" {
+		return ""
+	}
+	return path.Base(id.Place)
+}
+
+// DeviceText names the device for people.
+func (id *Identity) DeviceText() string {
+	if id.Device == "" || id.Family == Modelled {
+		return id.Device
+	}
+	return "device " + id.Device
+}
+
+// SizeText describes Size for people.
+func (id *Identity) SizeText() string {
+	formats := map[Family][]string{
+		Recorded: {"%d teams", "%d threads", "%d bytes shared"},
+		Counted:  {"width %d"},
+		Profiled: {"%d blocks", "%d work-items", "%d threads"},
+		Modelled: {"%d iterations"},
+	}
+	var parts []string
+	for i, format := range formats[id.Family] {
+		if size := id.Size[i]; size.V > 0 {
+			parts = append(parts, fmt.Sprintf(format, size.V))
+		}
+	}
+	return strings.Join(parts, " x ")
+}
+
+func deviceName(number table.Null[int64]) string {
+	if !number.Valid {
+		return ""
+	}
+	return strconv.FormatInt(number.V, 10)
+}
