@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -34,19 +35,35 @@ func Open(path string) (*Stored, error) {
 	}
 	s := &Stored{path, m}
 	for _, t := range m.Tables {
-		sum, err := regular.Read(regular.Here, s.tablePath(t.Name), func(file regular.File) (string, error) {
-			hash := sha256.New()
-			_, err := io.Copy(hash, file.Reader())
-			return hex.EncodeToString(hash.Sum(nil)), err
-		})
-		if err != nil {
+		if err := s.verify(t); err != nil {
 			return nil, err
-		}
-		if sum != t.SHA256 {
-			return nil, fmt.Errorf("%s is damaged: its SHA-256 is not the one in the manifest", s.tablePath(t.Name))
 		}
 	}
 	return s, nil
+}
+
+var hashBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+func (s *Stored) verify(t manifest.Table) error {
+	sum, err := regular.Read(regular.Here, s.tablePath(t.Name), func(file regular.File) (string, error) {
+		hash, buffer := sha256.New(), hashBuffers.Get().(*[128 << 10]byte)
+		defer hashBuffers.Put(buffer)
+		_, err := io.CopyBuffer(hash, file.Reader(), buffer[:])
+		return hex.EncodeToString(hash.Sum(nil)), err
+	})
+	if err == nil && sum != t.SHA256 {
+		return fmt.Errorf("%s is damaged: its SHA-256 is not the one in the manifest", s.tablePath(t.Name))
+	}
+	return err
+}
+
+// listed returns a table's entry in the manifest. It has none if the folder is another command's, or older than the table.
+func (s *Stored) listed(name string) (entry manifest.Table, found bool) {
+	at := slices.IndexFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name })
+	if at < 0 {
+		return entry, false
+	}
+	return s.manifest.Tables[at], true
 }
 
 // Command returns the command that made the result, such as analyze or compare.
@@ -63,15 +80,20 @@ func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch ar
 	if at < 0 {
 		return fmt.Errorf("there is no table %q", name)
 	}
-	if !slices.ContainsFunc(s.manifest.Tables, func(t manifest.Table) bool { return t.Name == name }) {
-		return nil // the folder is another command's, or from before this table was added
+	return s.readColumns(ctx, tables[at], visit)
+}
+
+// readColumns reads a table, or a view of one.
+func (s *Stored) readColumns(ctx context.Context, columns table.Info, visit func(batch arrow.Record) error) error {
+	if _, found := s.listed(columns.Name); !found {
+		return nil
 	}
-	file, err := regular.Here.Open(s.tablePath(name))
+	file, err := regular.Here.Open(s.tablePath(columns.Name))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return parquetfile.Read(file, file.Size, tables[at].Schema, func(batch arrow.Record) error {
+	return parquetfile.Read(file, file.Size, columns.Schema, func(batch arrow.Record) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -81,8 +103,17 @@ func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch ar
 
 // WriteReport writes the text that the run printed or, if complete is set, one that leaves nothing out.
 func (s *Stored) WriteReport(ctx context.Context, w io.Writer, complete bool) error {
-	report := textreport.New(complete)
-	for _, name := range textreport.Tables() {
+	var report interface {
+		Add(batch arrow.Record)
+		Write(w io.Writer) error
+	}
+	tables := textreport.Tables()
+	if command := s.Command(); command == schema.CompareCommand || command == schema.HistoryCommand {
+		report, tables = textreport.NewChanges(complete), textreport.ChangeTables()
+	} else {
+		report = textreport.New(complete)
+	}
+	for _, name := range tables {
 		if err := s.ReadTable(ctx, name, func(batch arrow.Record) error { report.Add(batch); return nil }); err != nil {
 			return err
 		}

@@ -231,6 +231,9 @@ type SeriesPoint struct {
 // SeriesPoints has one row per series and run.
 var SeriesPoints = table.Declare[SeriesPoint]("series_points", "history: one row per series and run that has a value, in that order.")
 
+// MinRunsForStep is the shortest series in which a noisy metric can have a change point.
+const MinRunsForStep = 6
+
 // ChangePoint is a row of [ChangePoints].
 type ChangePoint struct {
 	SeriesID

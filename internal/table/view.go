@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 )
 
 // View derives a table from some columns of another, so that a reader decodes no more than it needs.
@@ -30,4 +31,13 @@ func (t *Table[Row]) viewColumns(of Info, row reflect.Type, offset uintptr, fiel
 		t.columns, fields = append(t.columns, column{offset: offset + f.Offset, codec: c}), append(fields, declared[0])
 	}
 	return fields
+}
+
+// Narrow returns a view's columns of a record of the whole table.
+func (t *Table[Row]) Narrow(record arrow.Record) Batch[Row] {
+	arrays := make([]arrow.Array, len(t.columns))
+	for i := range arrays {
+		arrays[i] = record.Column(record.Schema().FieldIndices(t.Schema.Field(i).Name)[0])
+	}
+	return Batch[Row]{table: t, record: array.NewRecord(t.Schema, arrays, record.NumRows())}
 }

@@ -60,7 +60,8 @@ type recordings struct {
 }
 
 func (e *extraction) recordings() error {
-	n := e.Rows(schema.Launches.Name)
+	// The count is only a hint, from a manifest that nothing vouches for.
+	n := min(max(e.Rows(schema.Launches.Name), 0), 1<<17)
 	e.Subjects, e.Measures = make([]Subject, 0, n), make([]Measure, 0, 2*n)
 	r := &recordings{extraction: e, resized: map[int]int32{}}
 	producer := ""
@@ -71,7 +72,7 @@ func (e *extraction) recordings() error {
 		}
 		// A recording's file name changes with each build.
 		if l.KernelKey != "" {
-			id.Place = l.Source[:strings.LastIndexByte(l.Source, '/')+1]
+			id.Place = sourceFolder(l.Source)
 		}
 		measure(e, e.add(Subject{Identity: id, Symbol: l.Kernel, Source: l.Source, Rank: l.Rank}), recordTime, l.TimeNS)
 		if l.Producer != producer && l.Producer != "" {

@@ -6,7 +6,28 @@ import (
 	"kernlens/transforms/pairing"
 )
 
-func (e *extraction) arguments() error { return nil }
+type argumentRow struct {
+	origin
+	schema.KernelID
+	Targets   string            `col:"targets"`
+	IsTwin    bool              `col:"is_twin"`
+	LiveBytes table.Null[int64] `col:"live_bytes"`
+}
+
+var argumentView = table.View[argumentRow](schema.DeadArguments.Info)
+
+func (e *extraction) arguments() error {
+	return each(e, argumentView, func(k *argumentRow) {
+		id := Identity{Family: Compiled, Key: k.KernelKey, Device: k.Targets}
+		if k.IsTwin {
+			id.Detail = "range-rounding twin"
+		}
+		subject := e.addFromFile(k.origin, id, k.Kernel)
+		// A build's files are read together, and the one that shows a kernel first may be a temporary.
+		e.Subjects[subject].Place = sourceFolder(k.Source)
+		measure(e, subject, liveBytes, k.LiveBytes)
+	})
+}
 
 type regionRow struct {
 	origin

@@ -2,7 +2,6 @@ package measures
 
 import (
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 
@@ -35,7 +34,7 @@ type Identity struct {
 
 	// The rest matters only where several subjects share all the above.
 
-	// Place is the input's source or, for a recording, the folder of that.
+	// Place is the input's source or, where file names change with each build, the folder of that.
 	Place  string
 	Device string
 	Size   pairing.Size
@@ -52,17 +51,15 @@ type Subject struct {
 	Cut bool
 }
 
-// File returns the name of the subject's input, if that is the same from one build to the next.
-func (id *Identity) File() string {
-	if id.Family == Recorded && id.Key != "" {
-		return ""
-	}
-	return path.Base(id.Place)
-}
+// sourceFolder returns a source up to and including its last slash.
+func sourceFolder(source string) string { return source[:strings.LastIndexByte(source, '/')+1] }
+
+// File returns the name of the subject's input, if Place has one.
+func (id *Identity) File() string { return id.Place[len(sourceFolder(id.Place)):] }
 
 // DeviceText names the device for people.
 func (id *Identity) DeviceText() string {
-	if id.Device == "" || id.Family == Modelled {
+	if id.Device == "" || id.Family == Modelled || id.Family == Compiled {
 		return id.Device
 	}
 	return "device " + id.Device

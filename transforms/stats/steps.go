@@ -3,12 +3,14 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"kernlens/internal/schema"
 )
 
 const (
 	// A level lasts this many runs between two steps, and this many at either end of a series. Fewer are spikes.
 	minInnerRuns = 5
-	minOuterRuns = 3
+	minOuterRuns = schema.MinRunsForStep / 2
 	// spikeDeviations is how far from its neighbours a value is a spike, and the most that any value weighs.
 	spikeDeviations = 3
 	// stepScore is the z-score that a step needs when the noise is known well.
