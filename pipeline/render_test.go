@@ -92,7 +92,7 @@ func TestRenderedChecksAgreeWithTheExitCode(t *testing.T) {
 	cut.edit("*.replay_output", cutTo(100))
 	broken.write("simdprof_hlif.txt", []byte("Channels (SIMD operations) executed by kernels/BBLs\n====\n"))
 	const gemm = "demo/campaign/gemm"
-	bug, known := filepath.Join(samples, "v23-histogram-bug"), []configs.Rule{{KnownFailure: new(true)}}
+	bug, known := filepath.Join(samples, "v23-histogram-bug"), []configs.Rule{{KnownFailure: true}}
 	for name, c := range map[string]struct {
 		path     string
 		settings configs.Settings
