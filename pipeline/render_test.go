@@ -92,7 +92,7 @@ func TestRenderedChecksAgreeWithTheExitCode(t *testing.T) {
 	cut.edit("*.replay_output", cutTo(100))
 	broken.write("simdprof_hlif.txt", []byte("Channels (SIMD operations) executed by kernels/BBLs\n====\n"))
 	const gemm = "demo/campaign/gemm"
-	bug, known := filepath.Join(samples, "v23-histogram-bug"), []configs.Rule{{KnownFailure: true}}
+	bug, known := filepath.Join(samples, "v23-histogram-bug"), []configs.Rule{{Kernel: "*", KnownFailure: true}}
 	for name, c := range map[string]struct {
 		path     string
 		settings configs.Settings
@@ -106,7 +106,7 @@ func TestRenderedChecksAgreeWithTheExitCode(t *testing.T) {
 		"no replay":              {unreplayed.path, configs.Settings{}, 0, renderedCounts{1, 0, 0, 1}, "➖ NOTHING COMPARED"},
 		"a required replay":      {unreplayed.path, configs.Settings{RequireReplay: true}, 1, renderedCounts{1, 1, 0, 0}, "❌ FAIL"},
 		"known to have none":     {unreplayed.path, configs.Settings{RequireReplay: true, Rules: known}, 0, renderedCounts{1, 0, 0, 1}, "➖"},
-		"a cut replay":           {cut.path, configs.Settings{}, 3, renderedCounts{1, 0, 1, 0}, "⚠️ INCOMPLETE"},
+		"a cut replay":           {cut.path, configs.Settings{}, 3, renderedCounts{2, 0, 2, 0}, "⚠️ INCOMPLETE"},
 		"a failed input":         {broken.path, configs.Settings{}, 3, renderedCounts{2, 0, 1, 0}, "⚠️ INCOMPLETE"},
 		"only measurements":      {gemm, configs.Settings{}, 0, renderedCounts{1, 0, 0, 1}, "➖ MEASURED"},
 		"a bound that meets one": {gemm, configs.Settings{MinEfficiency: new(0.5)}, 0, renderedCounts{1, 0, 0, 1}, "➖"},

@@ -151,6 +151,7 @@ func (f *textFile) read(ctx context.Context) error {
 // offer gives the file to each format that it may be of.
 func (f *textFile) offer(source *textSource) (err error) {
 	names := make([]string, len(textFormats))
+	f.formats = names
 	for i, sniffErr := range sniff(f.name, source.open()) {
 		format := &textFormats[i]
 		if errors.Is(sniffErr, errBinary) {
