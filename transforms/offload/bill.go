@@ -72,6 +72,10 @@ func (b *bill) siteOf(e *event) *site {
 	if key.Variable != "" {
 		key.HostAddress = table.Null[uint64]{}
 	}
+	// A target data construct has two return addresses, and an inlined one has many.
+	if key.Place != "" {
+		key.Code = table.Null[uint64]{}
+	}
 	found := b.sites[key]
 	if found == nil && len(b.sites) >= maxSites {
 		key.HostAddress = table.Null[uint64]{}
@@ -81,7 +85,7 @@ func (b *bill) siteOf(e *event) *site {
 		// The copies let go of the batch that the names came in.
 		key.Variable, key.Place = strings.Clone(key.Variable), strings.Clone(key.Place)
 		found = &site{Site: key, firstLine: e.Line}
-		b.sites[key] = found
+		b.sites[key], found.Code = found, e.Code
 	}
 	return found
 }

@@ -154,6 +154,9 @@ func (s *stream) showsKernels() bool {
 	return s.showsAll() || s.info.showsRegions || s.info.showsLaunches
 }
 
+// isRecordingLog reports whether the log was made for the recordings beside it, which have no use for callbacks.
+func (s *stream) isRecordingLog() bool { return s.log.besideRecordings && s.seen&^(1<<fromInfo) == 0 }
+
 func (s *stream) complete() bool {
 	return !s.damaged && s.unfinished.count+s.unbegun.count+s.tangled.count+s.tooLate.count == 0
 }
@@ -164,7 +167,7 @@ func (s *stream) problems() (problems []schema.Problem) {
 			return
 		}
 		// What a recording's log lacks is for the divergence verdicts to judge.
-		if s.log.besideRecordings {
+		if s.isRecordingLog() {
 			severity = schema.Warning
 		}
 		if s.label.Valid {

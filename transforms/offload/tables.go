@@ -26,7 +26,7 @@ var cures = [len(schema.WastePatterns)]string{
 func (s *stream) tables() []arrow.Record {
 	b := &s.bill
 	summary := schema.EventLog{
-		Origin: s.origin, BesideRecordings: s.log.besideRecordings, Complete: s.complete(), Processes: s.process + 1, Events: s.events,
+		Origin: s.origin, BesideRecordings: s.isRecordingLog(), Complete: s.complete(), Processes: s.process + 1, Events: s.events,
 		Format:     FormatName(s.seen.has(fromCallbacks) || s.seen == 0, s.seen.has(fromRecords), s.seen.has(fromInfo)),
 		Unfinished: s.unfinished.count, HostDevice: s.devices.host,
 	}
