@@ -135,3 +135,16 @@ func checkEventBill(t *testing.T, o *outcome, want eventAnswers) {
 		equal(t, "peaks", peaks, want.Peaks)
 	}
 }
+
+func eventSample(t *testing.T, name string) string {
+	t.Helper()
+	return string(capture{t, eventSamples}.read(name))
+}
+
+// eventLog saves a text as run.log, and returns its path.
+func eventLog(t *testing.T, text string) string {
+	t.Helper()
+	c := capture{t, t.TempDir()}
+	c.write("run.log", []byte(text))
+	return c.file("run.log")
+}

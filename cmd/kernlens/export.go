@@ -38,6 +38,9 @@ var exportFormats = []exportFormat{
 	{"sycl-props", "a SYCL property file", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
 		return pipeline.ExportSyclProperties(ctx, w, r.path, r.query.Source, r.settings)
 	}},
+	{"trace", "offload events as Trace Event JSON, for Perfetto", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
+		return pipeline.ExportTrace(ctx, w, r.path, r.query.Source, r.settings)
+	}},
 	{"buffer", "one buffer's input, record and replay values, as Parquet", exportSelectors, func(ctx context.Context, w io.Writer, r exportRequest) error {
 		if isTerminal(w) {
 			return errors.New("the output is Parquet; redirect it to a file")
@@ -54,6 +57,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write a producer's own format, or one for a viewer",
 		Long:  "Export writes to standard output, from a result folder or from captures.\n",
 		Example: `  kernlens export result --as record-report
+  kernlens export events.log --as trace > trace.json
   kernlens export captures --as buffer --kernel smooth --buffer out > out.parquet`,
 		Args: withUsage(cobra.ExactArgs(1)),
 	}
