@@ -25,7 +25,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestPlanesAreWhatTheObviousLoopGives(t *testing.T) {
-	for n := range 300 {
+	for n := range 800 {
 		data := noise(1, n)
 		var want []byte
 		for plane := range 8 {

@@ -2,6 +2,8 @@ package chunkstore
 
 import "encoding/binary"
 
+//go:generate go run ./gen -out avx2_amd64.s -stubs avx2_amd64.go -pkg chunkstore
+
 // planeCount suits elements of 8, 4 and 2 bytes alike: each plane gets one byte of the element.
 const planeCount = 8
 
@@ -9,7 +11,7 @@ const planeCount = 8
 // parts the exponents of floats from their noise. Bytes past the last word stay at the end.
 func split(dst, src []byte) {
 	words := len(src) / planeCount
-	word := 0
+	word := splitVectors(dst, src)
 	for ; word+planeCount <= words; word += planeCount {
 		transpose(dst[word:], words, src[word*planeCount:], planeCount)
 	}
@@ -22,7 +24,7 @@ func split(dst, src []byte) {
 // join undoes split.
 func join(dst, src []byte) {
 	words := len(src) / planeCount
-	word := 0
+	word := joinVectors(dst, src)
 	for ; word+planeCount <= words; word += planeCount {
 		transpose(dst[word*planeCount:], planeCount, src[word:], words)
 	}
