@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -15,6 +16,7 @@ import (
 	"kernlens/internal/partition"
 	"kernlens/internal/schema"
 	"kernlens/readers/record"
+	"kernlens/readers/syclprops"
 )
 
 // fileWeight is the cost of opening a file and making its rows, in bytes that could be compared meanwhile.
@@ -95,9 +97,9 @@ func (r *run) stampFiles(ctx context.Context, f *folder) (stampedFolder, error) 
 	})
 }
 
-// units keeps a folder of recordings whole. In any other, each file is a unit.
+// units keeps a folder whole if its names show files that are read together. In any other, each file is a unit.
 func (f stampedFolder) units() []unit {
-	whole := f.err != nil || slices.ContainsFunc(f.files, isRecordingFile)
+	whole := f.err != nil || slices.ContainsFunc(f.files, isRecordingFile) || slices.ContainsFunc(f.files, f.isImageTable)
 	units := make([]unit, len(f.files))
 	for i, name := range f.files {
 		units[i] = unit{folder: f.folder, from: i, to: i + 1}
@@ -110,6 +112,11 @@ func (f stampedFolder) units() []unit {
 		return []unit{{folder: f.folder, to: len(f.files), bytes: bytes}}
 	}
 	return units
+}
+
+// isImageTable finds a SYCL table that will be read, which brings in the files that it lists.
+func (f stampedFolder) isImageTable(name string) bool {
+	return strings.HasSuffix(name, syclprops.TableSuffix) && (f.named == nil || f.named[name])
 }
 
 func isRecordingFile(name string) bool {

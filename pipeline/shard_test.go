@@ -124,6 +124,11 @@ func TestShardsOfNamedFiles(t *testing.T) {
 	shardsEqualOneRun(t, []int{3}, configs.Settings{}, c.file("pipeline/*.json"), c.file("gemm/*.txt"), c.file("stencil"))
 }
 
+func TestShardsOfANamedTableReadWhatItLists(t *testing.T) {
+	o := shardsEqualOneRun(t, []int{4}, configs.Settings{}, capture{t, "../testdata/sycl/split_templates"}.file("*unknown.table"))
+	equal(t, "files read", o.FilesRead, 11)
+}
+
 func TestShardsThatRecogniseNothingFailOnlyTogether(t *testing.T) {
 	c := capture{t, t.TempDir()}
 	c.write("notes.txt", []byte("hello\n"))
@@ -217,7 +222,7 @@ func TestShardsThatDoNotFitAreRefusedByName(t *testing.T) {
 	}
 }
 
-// shardFlatFolder puts the files under some trees side by side, leaving out recordings but not their logs.
+// shardFlatFolder puts the files under some trees side by side, leaving out those that would keep the folder whole.
 func shardFlatFolder(t *testing.T, trees ...string) capture {
 	t.Helper()
 	c := capture{t, t.TempDir()}
@@ -227,7 +232,7 @@ func shardFlatFolder(t *testing.T, trees ...string) capture {
 				return err
 			}
 			stem, role, layout := record.Classify(entry.Name())
-			if layout != "" || role != "" && record.LayoutOfStem(stem) != "" || entry.Name() == manifest.FileName {
+			if layout != "" || role != "" && record.LayoutOfStem(stem) != "" || entry.Name() == manifest.FileName || filepath.Ext(path) == ".table" {
 				return nil
 			}
 			absolute, err := filepath.Abs(path)
