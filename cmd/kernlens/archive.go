@@ -26,6 +26,8 @@ func (a *app) archiveCommand() *cobra.Command {
 analysis as an ordinary result folder, ARCHIVE/campaigns/NAME/result.
 
 Exit codes: 0 fine; 1 the archive is damaged; 2 could not run.`,
+		Example: `  kernlens archive add /store/kernels captures --name 2026-03-14
+  kernlens archive restore /store/kernels 2026-03-14 -o again`,
 		Args: withUsage(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return usageError(cmd, errors.New("name a command: add, list, verify, restore or copy"))
@@ -102,10 +104,11 @@ there is none. It checks all that it copies, and does not change FROM.`,
 
 func (a *app) archiveVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "verify ARCHIVE",
-		Short: "Read everything, and name what is damaged",
-		Long:  "Verify reads every byte and rebuilds every chunk. It names each damaged campaign and file, and then exits 1.",
-		Args:  withUsage(cobra.ExactArgs(1)),
+		Use:     "verify ARCHIVE",
+		Short:   "Read everything, and name what is damaged",
+		Long:    "Verify reads every byte and rebuilds every chunk. It names each damaged campaign and file, and then exits 1.",
+		Example: "  kernlens archive verify /store/kernels",
+		Args:    withUsage(cobra.ExactArgs(1)),
 	}
 	jobs := archiveJobsFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

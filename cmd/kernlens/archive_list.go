@@ -24,7 +24,9 @@ func (a *app) archiveListCommand() *cobra.Command {
 		Use:   "list ARCHIVE",
 		Short: "Show the campaigns, with their dates, sizes, verdicts and labels",
 		Long:  "List shows the campaigns by date. SIZE is that of the files, and STORED is how much the archive grew by them.",
-		Args:  withUsage(cobra.ExactArgs(1)),
+		Example: `  kernlens archive list /store/kernels
+  kernlens archive list /store/kernels --format json`,
+		Args: withUsage(cobra.ExactArgs(1)),
 	}
 	format := cmd.Flags().String("format", "text", "`FORMAT`: text or json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

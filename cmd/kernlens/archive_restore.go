@@ -25,7 +25,7 @@ Chosen kernels come with the logs of their folders and the settings of the store
 	var options archive.RestoreOptions
 	output := cmd.Flags().StringP("output", "o", "", "restore into `DIR`")
 	cmd.Flags().StringArrayVar(&options.Kernels, "kernel", nil, "only kernels whose symbol, key or function matches `PATTERN`; may be repeated")
-	cmd.Flags().StringArrayVar(&options.Folders, "folder", nil, "only kernels in a folder that matches `PATTERN`; may be repeated")
+	cmd.Flags().StringArrayVar(&options.Folders, "folder", nil, "only kernels in or below a folder that matches `PATTERN`; may be repeated")
 	cmd.Flags().BoolVar(&options.FollowLinks, "follow-links", false, "replace links out of the campaign with the files that the analysis read there")
 	jobs := archiveJobsFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

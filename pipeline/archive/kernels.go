@@ -22,6 +22,8 @@ import (
 type kernelFiles struct {
 	kernels, inFolders []pattern.Pattern
 	places             resultPlaces
+	// wholeFolders is set if no kernel was named. Files that are broken or about no kernel are then wanted too.
+	wholeFolders bool
 
 	// files are those that the kernels' rows name, and the logs that the analysis read in their folders.
 	files map[string]bool
@@ -51,7 +53,7 @@ func (c *campaignFolder) findKernels(ctx context.Context, kernels, folders []str
 		return nil, err
 	}
 	k := &kernelFiles{
-		kernels: patterns(kernels), inFolders: patterns(folders), places: placesOf(m.Roots, described.Source),
+		kernels: patterns(kernels), inFolders: patterns(cleaned(folders)), places: placesOf(m.Roots, described.Source), wholeFolders: len(kernels) == 0,
 		files: map[string]bool{}, stems: map[string]bool{}, folders: map[string]bool{}, above: map[string]bool{},
 		partial: map[string]bool{}, unclear: map[string]bool{},
 	}
@@ -62,10 +64,21 @@ func (c *campaignFolder) findKernels(ctx context.Context, kernels, folders []str
 			}
 		}
 	}
+	if err := stored.ReadTable(ctx, schema.Inputs.Name, k.addInputs); err != nil {
+		return nil, err
+	}
 	if len(k.files) == 0 {
 		return nil, fmt.Errorf("no kernel of campaign %s matches; kernlens report %s --all lists them", c.name, result)
 	}
-	return k, stored.ReadTable(ctx, schema.Inputs.Name, k.addTexts)
+	return k, nil
+}
+
+// cleaned spells folders as tables do, without the slash that a shell adds.
+func cleaned(folders []string) (clean []string) {
+	for _, folder := range folders {
+		clean = append(clean, path.Clean(folder))
+	}
+	return clean
 }
 
 func patterns(texts []string) []pattern.Pattern {
@@ -89,19 +102,27 @@ func (k *kernelFiles) addKernels(batch arrow.Record) error {
 		if verdict(row) == string(schema.NotComparable) {
 			k.unclear[path.Dir(k.places.below(source(row)))] = true
 		}
-		for _, file := range []string{k.places.below(source(row)), k.places.below(replay(row))} {
-			folder := path.Dir(file)
-			if file == "" || !slices.ContainsFunc(k.inFolders, func(p pattern.Pattern) bool { return p.Match(folder) }) {
-				continue
-			}
-			if stem, role, _ := record.Classify(file); role != "" {
-				k.stems[stem] = true
-			}
-			k.files[file], k.folders[folder] = true, true
-			addWithParents(k.above, folder)
-		}
+		k.add(k.places.below(source(row)))
+		k.add(k.places.below(replay(row)))
 	}
 	return nil
+}
+
+// add wants a file if it lies in or below a chosen folder.
+func (k *kernelFiles) add(file string) {
+	folder := path.Dir(file)
+	if file == "" || !k.isChosen(folder) {
+		return
+	}
+	if stem, role, _ := record.Classify(file); role != "" {
+		k.stems[stem] = true
+	}
+	k.files[file], k.folders[folder] = true, true
+	addWithParents(k.above, folder)
+}
+
+func (k *kernelFiles) isChosen(folder string) bool {
+	return slices.ContainsFunc(k.inFolders, func(p pattern.Pattern) bool { return p.Match(folder) }) || folder != "." && k.isChosen(path.Dir(folder))
 }
 
 // textColumn gives empty text for a null, and for a column that the table lacks.
@@ -114,9 +135,15 @@ func textColumn(batch arrow.Record, name string) func(row int) string {
 	return func(int) string { return "" }
 }
 
-func (k *kernelFiles) addTexts(batch arrow.Record) error {
-	for _, input := range recognised(batch) {
+func (k *kernelFiles) addInputs(batch arrow.Record) error {
+	for _, input := range schema.Inputs.Match(batch).Rows() {
+		if input.Format == "" && input.Status != schema.Failed {
+			continue
+		}
 		file := k.places.below(input.Source)
+		if k.wholeFolders {
+			k.add(file)
+		}
 		folder := path.Dir(file)
 		// A record report would make failures of the kernels left behind. It can explain a not_comparable, and no other verdict.
 		misleads := input.Format == schema.RecordReportFormat && k.partial[folder] && !k.unclear[folder]

@@ -51,6 +51,15 @@ func TestChosenKernelsKeepTheirVerdicts(t *testing.T) {
 	wantError(t, err, "no kernel")
 }
 
+func TestAChosenFolderKeepsItsBrokenRecordingsAndSubfolders(t *testing.T) {
+	p := newPlace(t, "v23-stencil-fma", "v23-saxpy-match", "v23-dot-teams")
+	check(os.Rename(p.in("v23-saxpy-match"), p.in("v23-stencil-fma/below")))
+	put(p.in("v23-stencil-fma/lone.record_output"), []byte("no descriptor"))
+	p.add("a")
+	s := analyse(t, must(p.restore("a", archive.RestoreOptions{Folders: []string{"./v23-stencil-fma/"}})), configs.Settings{})
+	same(t, [3]int64{1, 1, 1}, [3]int64{s.Identical, s.WithinTolerance, s.FilesFailed})
+}
+
 func TestWhatTheAnalysisReadThroughLinksIsKept(t *testing.T) {
 	p := newPlace(t, "v23-stencil-fma", "v23-histogram-bug")
 	elsewhere := filepath.Join(p.root, "elsewhere")
