@@ -85,7 +85,7 @@ func (s storedShard) copyRows(ctx context.Context, emit func(batches) error) err
 		return fmt.Errorf("%s was replaced during the merge", s)
 	}
 	for _, t := range s.Tables {
-		if t.Name == schema.Runs.Name {
+		if schema.IsJoined(t.Name) {
 			continue
 		}
 		left := t.Rows

@@ -23,7 +23,9 @@ import (
 	"kernlens/readers/image"
 	"kernlens/transforms/compare"
 	"kernlens/transforms/divergence"
+	"kernlens/transforms/findings"
 	"kernlens/transforms/instances"
+	"kernlens/transforms/kernels"
 	"kernlens/transforms/summary"
 	"kernlens/writers/textreport"
 )
@@ -70,6 +72,8 @@ type run struct {
 	// recognised is set once a file that stands alone has been read.
 	recognised atomic.Bool
 	counter    summary.Counter
+	kernels    kernels.Joiner
+	findings   findings.Chooser
 	report     *textreport.Report
 	output     *resultWriter
 }
@@ -98,7 +102,7 @@ func runWithRoots(command string, paths []string, roots []root, options Options)
 	r := &run{
 		options: options, command: command, paths: paths, roots: roots, started: time.Now().UTC(),
 		pool: ordered.NewPool(workers), progress: progress{notify: options.OnProgress}, report: textreport.New(false),
-		counter: summary.Counter{RequireReplay: s.RequireReplay},
+		counter: summary.Counter{RequireReplay: s.RequireReplay}, findings: findings.Chooser{RequireReplay: s.RequireReplay},
 	}
 	r.analyzer = divergence.Analyzer{
 		Engine: compare.Engine{
@@ -134,7 +138,10 @@ func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, e
 	if err := r.checkRecognised(); err != nil {
 		return nil, err
 	}
-	if err := commit(batches{r.warningRows().Record()}); err != nil {
+	if err := r.kernels.Emit(func(b table.Batch[schema.Kernel]) error { return commit(batches{b.Record()}) }); err != nil {
+		return nil, err
+	}
+	if err := commit(batches{r.findings.Rows().Record(), r.warningRows().Record()}); err != nil {
 		return nil, err
 	}
 	row := r.runRow()
@@ -173,6 +180,8 @@ func (r *run) commit(ctx context.Context, records batches) error {
 	records = slices.DeleteFunc(records, func(record arrow.Record) bool { return record == nil })
 	for _, record := range records {
 		r.counter.Add(record)
+		r.kernels.Add(record)
+		r.findings.Add(record)
 		r.report.Add(record)
 		if r.options.OnBatch != nil {
 			if err := r.options.OnBatch(table.NameOf(record), record); err != nil {

@@ -23,14 +23,19 @@ func ParseGTPin(extended string) (name string, width int) {
 	return cmp.Or(match[1], match[2]), width
 }
 
-// ProfiledKey returns the key of a kernel as a profiler names it: without
-// hashes, code-object suffixes, return type or parameters.
-func ProfiledKey(written string) string {
+// ProfiledSymbol returns a kernel's name without the hashes and code-object suffixes that a profiler adds.
+func ProfiledSymbol(written string) string {
 	name, _ := ParseGTPin(written)
 	for _, suffix := range []string{" [clone .kd]", " (.kd)", ".kd"} {
 		name = strings.TrimSuffix(name, suffix)
 	}
-	return Parse(withoutParameters(withoutTypeinfo(strings.TrimPrefix(name, "void ")))).Key()
+	return name
+}
+
+// ProfiledKey returns the key of a kernel as a profiler names it: without
+// hashes, code-object suffixes, return type or parameters.
+func ProfiledKey(written string) string {
+	return Parse(withoutParameters(withoutTypeinfo(strings.TrimPrefix(ProfiledSymbol(written), "void ")))).Key()
 }
 
 func withoutParameters(name string) string {

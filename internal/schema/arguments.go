@@ -47,6 +47,11 @@ type KernelArguments struct {
 	KnownFailure bool             `col:"known_failure" doc:"The settings keep this kernel out of the exit code."`
 }
 
+// IsNearLimit reports whether the live bytes are within the limit, and within 10% of it.
+func (k *KernelArguments) IsNearLimit() bool {
+	return k.LiveBytes.Valid && !k.OverLimit.V && float64(k.LiveBytes.V) >= 0.9*float64(k.LimitBytes)
+}
+
 // DeadArguments has one row per SYCL kernel and mask in a folder.
 var DeadArguments = table.Declare[KernelArguments]("dead_arguments", "One row per SYCL kernel and mask in a folder.")
 

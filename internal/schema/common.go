@@ -18,7 +18,7 @@ func Stored() []table.Info {
 	return slices.Concat(
 		[]table.Info{Divergences.Info, Launches.Info, Buffers.Info, WorstElements.Info, Arguments.Info, Globals.Info, ReplayTimes.Info},
 		[]table.Info{Efficiencies.Info, HotSpots.Info, ChannelBlocks.Info, CounterLaunches.Info, CounterInstructions.Info},
-		argumentTables(), eventTables(), bottleneckTables(),
+		argumentTables(), eventTables(), bottleneckTables(), joinedTables(),
 		[]table.Info{Inputs.Info, Diagnostics.Info, Runs.Info},
 	)
 }

@@ -1,6 +1,11 @@
 package schema
 
-import "kernlens/internal/table"
+import (
+	"fmt"
+	"math"
+
+	"kernlens/internal/table"
+)
 
 // CountedKernel identifies a kernel in a counter dump.
 type CountedKernel struct {
@@ -24,6 +29,14 @@ type Lanes struct {
 	IdleSlots   table.Null[float64] `col:"idle_slots" doc:"SIMD width times issues, less the lanes that did work; as precise as the ratios."`
 	MaskedSlots table.Null[float64] `col:"masked_slots" doc:"The idle slots that an instruction offered and a mask turned off."`
 	NarrowSlots table.Null[float64] `col:"narrow_slots" doc:"The other idle slots, lost to instructions narrower than the SIMD width. GTPin: an estimate."`
+}
+
+// Percent spells a ratio of [Lanes]. It rounds a bound up, so that it stays one.
+func Percent(ratio float64, isUpperBound bool) string {
+	if isUpperBound {
+		return fmt.Sprintf("at most %.2f%%", math.Ceil(ratio*1e4-1e-9)/100)
+	}
+	return fmt.Sprintf("%.2f%%", ratio*100)
 }
 
 // Gate is the outcome of holding a kernel to a minimum efficiency.

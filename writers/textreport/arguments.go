@@ -25,11 +25,11 @@ type builtKernel struct {
 }
 
 func newArgumentSection(l limits) section {
-	return &argumentSection{limits: l, ranking: newRanking[schema.BuiltKernel](l.counted, byPressure), totals: newArgumentTotals()}
+	return &argumentSection{limits: l, ranking: newRanking[schema.BuiltKernel](l.counted, byPressure), totals: argumentTotals{byKernel: map[launchedKernel]saving{}}}
 }
 
 func (*argumentSection) tables() []string {
-	return []string{schema.Efficiencies.Name, schema.DeadArguments.Name, schema.Parameters.Name}
+	return []string{schema.DeadArguments.Name, schema.Parameters.Name}
 }
 
 func (s *argumentSection) subject(schema.Summary) string {
@@ -39,17 +39,13 @@ func (s *argumentSection) subject(schema.Summary) string {
 	return counted(s.totals.kernels, "SYCL kernel")
 }
 
-func isNearLimit(k *schema.KernelArguments) bool {
-	return k.LiveBytes.Valid && !k.OverLimit.V && float64(k.LiveBytes.V) >= 0.9*float64(k.LimitBytes)
-}
-
 // byPressure puts failures first, then kernels near the limit, then savings. Twins that need no attention go last.
 func byPressure(a, b *builtKernel) int {
 	pressure := func(k *builtKernel) (urgency int, bytes int64) {
 		switch {
 		case k.OverLimit.V:
 			return 4 - count(k.KnownFailure), k.LiveBytes.V
-		case isNearLimit(&k.KernelArguments):
+		case k.IsNearLimit():
 			return 2, k.LiveBytes.V
 		}
 		return count(!k.IsTwin), k.DeadBytes.V
@@ -60,9 +56,6 @@ func byPressure(a, b *builtKernel) int {
 }
 
 func (s *argumentSection) add(record arrow.Record) {
-	for _, row := range schema.Efficiencies.Match(record).Rows() {
-		s.totals.addLaunches(row)
-	}
 	for _, row := range schema.DeadArguments.Match(record).Rows() {
 		s.totals.add(row)
 		s.ranking.add(row.BuiltKernel, &builtKernel{KernelArguments: row})
@@ -70,6 +63,11 @@ func (s *argumentSection) add(record arrow.Record) {
 	for _, row := range schema.Parameters.Match(record).Rows() {
 		if k := s.ranking.find(row.BuiltKernel); k != nil {
 			k.parameters = append(k.parameters, row)
+		}
+	}
+	if s.ranking.seen > 0 {
+		for _, row := range schema.Kernels.Match(record).Rows() {
+			s.totals.addLaunches(&row)
 		}
 	}
 }
@@ -90,7 +88,7 @@ func (s *argumentSection) write(p *page, _ schema.Summary) {
 	}
 	leftOut(p, 2, s.ranking.seen-len(kernels), "kernel")
 	notable := slices.DeleteFunc(slices.Clone(kernels), func(k *builtKernel) bool {
-		return !k.OverLimit.V && !isNearLimit(&k.KernelArguments) && (k.IsTwin || k.DeadArgs.V == 0)
+		return !k.OverLimit.V && !k.IsNearLimit() && (k.IsTwin || k.DeadArgs.V == 0)
 	})
 	writeDetails(p, notable, s.limits.detailed, "argument detail", func(k *builtKernel) { s.writeDetail(p, k) })
 }
@@ -114,7 +112,7 @@ func (k *builtKernel) note() string {
 	switch {
 	case k.OverLimit.V:
 		return "over limit"
-	case isNearLimit(&k.KernelArguments):
+	case k.IsNearLimit():
 		return "near limit"
 	case k.IsTwin:
 		return "twin"
@@ -134,7 +132,7 @@ func (s *argumentSection) writeDetail(p *page, k *builtKernel) {
 		origin += fmt.Sprintf(", from %s:%d", k.SourceFile, k.Line.V)
 	}
 	p.paragraph(2, origin)
-	if k.OverLimit.V || isNearLimit(&k.KernelArguments) {
+	if k.OverLimit.V || k.IsNearLimit() {
 		p.paragraph(2, k.limitSentence())
 		live := slices.DeleteFunc(slices.Clone(k.parameters), func(a schema.Parameter) bool { return a.Dead.V })
 		slices.SortStableFunc(live, func(a, b schema.Parameter) int { return cmp.Compare(b.Bytes.V, a.Bytes.V) })
@@ -144,9 +142,8 @@ func (s *argumentSection) writeDetail(p *page, k *builtKernel) {
 		dead := slices.DeleteFunc(slices.Clone(k.parameters), func(a schema.Parameter) bool { return !a.Dead.V })
 		writeParameters(p, "Dead:", dead, s.limits.counted)
 	}
-	if launches := s.totals.launchesOf(k.KernelKey); launches > 0 && k.DeadArgs.V > 0 {
-		p.paragraph(2, "Over its "+launchCount(launches)+" in counter dumps, that saves "+
-			saving(launches*k.DeadArgs.V, table.If(k.DeadBytes.Valid, launches*k.DeadBytes.V))+".")
+	if saved := s.totals.byKernel[launchedKernel{k.Source, k.KernelKey}]; saved.arguments > 0 {
+		p.paragraph(2, "Over its "+launchCount(saved.launches)+" in counter dumps, that saves "+saved.String()+".")
 	}
 }
 

@@ -84,15 +84,11 @@ func (s *laneSection) write(p *page, run schema.Summary) {
 	writeDetails(p, notable, s.limits.detailed, "lane detail", func(k *countedKernel) { k.writeDetail(p) })
 }
 
-// percent rounds a bound up, so that it stays one.
 func percent(ratio table.Null[float64], isBound bool) string {
-	switch {
-	case !ratio.Valid:
+	if !ratio.Valid {
 		return "-"
-	case isBound:
-		return fmt.Sprintf("at most %.2f%%", math.Ceil(ratio.V*1e4-1e-9)/100)
 	}
-	return fmt.Sprintf("%.2f%%", ratio.V*100)
+	return schema.Percent(ratio.V, isBound)
 }
 
 // slots writes three digits; a bound is rounded down.

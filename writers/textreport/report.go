@@ -30,6 +30,7 @@ type Report struct {
 	limits   limits
 	run      schema.Run
 	sections []section
+	digest   digest
 
 	entries  []*entry
 	bySource map[string][]*entry
@@ -71,7 +72,7 @@ func New(complete bool) *Report {
 		l = limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
 	}
 	return &Report{
-		limits: l, sections: newSections(l),
+		limits: l, sections: newSections(l), digest: digest{limit: l.detailed},
 		bySource: map[string][]*entry{}, seen: map[class]int{},
 		diagnostics: map[schema.Severity][]schema.Diagnostic{},
 	}
@@ -83,7 +84,7 @@ func Tables() []string {
 	for _, s := range newSections(limits{}) {
 		names = append(names, slices.DeleteFunc(s.tables(), func(name string) bool { return slices.Contains(names, name) })...)
 	}
-	return append(names, schema.Diagnostics.Name, schema.Runs.Name)
+	return append(names, schema.Kernels.Name, schema.Priorities.Name, schema.Diagnostics.Name, schema.Runs.Name)
 }
 
 // Add takes in one batch.
@@ -109,6 +110,7 @@ func (r *Report) Add(record arrow.Record) {
 			r.addElement(element)
 		}
 	}
+	r.digest.add(record)
 	for _, s := range r.sections {
 		s.add(record)
 	}
@@ -198,6 +200,10 @@ func (r *Report) addElement(element schema.WorstElement) {
 func (r *Report) Write(w io.Writer) error {
 	var p page
 	r.writeVerdict(&p)
+	// One analysis already leads with its worst.
+	if len(r.subjects())+count(r.total > 0) > 1 {
+		r.digest.write(&p)
+	}
 	r.writeKernels(&p)
 	r.writeDetails(&p)
 	for _, s := range r.sections {

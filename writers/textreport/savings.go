@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"kernlens/internal/schema"
-	"kernlens/internal/table"
 )
 
 // argumentTotals adds up what elimination saves, over all the SYCL kernels of a run.
@@ -15,34 +14,39 @@ type argumentTotals struct {
 	withArguments, arguments, deadArguments int64
 	withBytes, bytes, deadBytes, inferred   int64
 
-	// These join a kernel's savings with its launches, which any input of the run may give.
-	savings  map[string]perLaunch
-	launches map[string]int64
+	// overLaunches counts twins too, since each launch in a dump is of one kernel or the other.
+	overLaunches saving
+	byKernel     map[launchedKernel]saving
 }
 
-type perLaunch struct {
-	arguments, bytes table.Null[int64]
-	// conflicting is set if builds of the kernel differ, since a dump does not say which one ran.
-	conflicting bool
+type launchedKernel struct{ source, key string }
+
+// saving is what elimination spared some launches.
+type saving struct {
+	launches, arguments, bytes int64
+	bytesUnknown               bool
 }
 
-func newArgumentTotals() argumentTotals {
-	return argumentTotals{savings: map[string]perLaunch{}, launches: map[string]int64{}}
+func (s saving) plus(k *schema.Kernel) saving {
+	return saving{s.launches + k.CountedLaunches.V, s.arguments + k.SavedArgs.V, s.bytes + k.SavedBytes.V, s.bytesUnknown || !k.SavedBytes.Valid}
 }
 
-func (t *argumentTotals) addLaunches(k schema.Efficiency) {
-	if k.Launches.Valid && k.Complete {
-		t.launches[strings.Clone(k.KernelKey)] += k.Launches.V
+func (s saving) String() string {
+	if s.bytesUnknown {
+		return counted(s.arguments, "argument")
+	}
+	return counted(s.arguments, "argument") + " and " + counted(s.bytes, "byte")
+}
+
+func (t *argumentTotals) addLaunches(k *schema.Kernel) {
+	if k.SavedArgs.Valid {
+		key := launchedKernel{k.ArgumentSource, k.KernelKey}
+		t.overLaunches, t.byKernel[key] = t.overLaunches.plus(k), t.byKernel[key].plus(k)
 	}
 }
 
 func (t *argumentTotals) add(k schema.KernelArguments) {
-	saves := perLaunch{arguments: k.DeadArgs, bytes: k.DeadBytes}
-	if earlier, seen := t.savings[k.KernelKey]; seen && earlier != saves {
-		saves.conflicting = true
-	}
-	t.savings[k.KernelKey] = saves
-	if t.near += int64(count(isNearLimit(&k))); k.IsTwin {
+	if t.near += int64(count(k.IsNearLimit())); k.IsTwin {
 		t.twins++
 		return
 	}
@@ -54,14 +58,6 @@ func (t *argumentTotals) add(k schema.KernelArguments) {
 		t.withBytes, t.bytes, t.deadBytes = t.withBytes+1, t.bytes+k.TotalBytes.V, t.deadBytes+k.DeadBytes.V
 		t.inferred += int64(count(k.SizesFrom == schema.FromSignatures))
 	}
-}
-
-// launchesOf returns 0 unless it is known which build was launched.
-func (t *argumentTotals) launchesOf(key string) int64 {
-	if saves := t.savings[key]; saves.conflicting || !saves.arguments.Valid {
-		return 0
-	}
-	return t.launches[key]
 }
 
 func (t *argumentTotals) sentences() (sentences []string) {
@@ -78,8 +74,8 @@ func (t *argumentTotals) sentences() (sentences []string) {
 		}
 		sentences = append(sentences, text+".")
 	}
-	if launches, text := t.overLaunches(); launches > 0 {
-		sentences = append(sentences, "Removed over the "+launchCount(launches)+" in counter dumps: "+text+".")
+	if saved := t.overLaunches; saved.launches > 0 {
+		sentences = append(sentences, "Removed over the "+launchCount(saved.launches)+" in counter dumps: "+saved.String()+".")
 	}
 	if t.twins > 0 {
 		sentences = append(sentences, "Range-rounding twins, which these totals leave out: "+number(t.twins))
@@ -94,25 +90,6 @@ func (t *argumentTotals) sentences() (sentences []string) {
 		sentences = append(sentences, "For exact sizes and for names, put the optimisation record (.opt.yaml) in the same folder.")
 	}
 	return sentences
-}
-
-// overLaunches counts twins too, since each launch in a dump is of one kernel or the other.
-func (t *argumentTotals) overLaunches() (launches int64, text string) {
-	arguments, bytes := int64(0), table.Some[int64](0)
-	for key := range t.launches {
-		if n, saves := t.launchesOf(key), t.savings[key]; n > 0 {
-			launches, arguments = launches+n, arguments+n*saves.arguments.V
-			bytes = table.If(bytes.Valid && (saves.bytes.Valid || saves.arguments.V == 0), bytes.V+n*saves.bytes.V)
-		}
-	}
-	return launches, saving(arguments, bytes)
-}
-
-func saving(arguments int64, bytes table.Null[int64]) string {
-	if !bytes.Valid {
-		return counted(arguments, "argument")
-	}
-	return counted(arguments, "argument") + " and " + counted(bytes.V, "byte")
 }
 
 func launchCount(n int64) string { return number(n) + " launch" + strings.Repeat("es", count(n != 1)) }

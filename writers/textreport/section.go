@@ -18,13 +18,7 @@ type section interface {
 }
 
 func newSections(l limits) []section {
-	var all []section
-	for _, s := range []section{newLaneSection(l), newArgumentSection(l), newTrafficSection(l), newBottleneckSection(l)} {
-		if s != nil {
-			all = append(all, s)
-		}
-	}
-	return all
+	return []section{newLaneSection(l), newArgumentSection(l), newTrafficSection(l), newBottleneckSection(l)}
 }
 
 func (r *Report) subjects() (subjects []string) {
