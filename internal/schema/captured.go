@@ -156,6 +156,8 @@ type ReplayRun struct {
 	Outcome    Outcome           `col:"outcome" doc:"How the run ended."`
 	Evidence   string            `col:"evidence" doc:"What shows that it crashed."`
 	TimesNS    []int64           `col:"times_ns" doc:"Time of each repetition."`
+	Warning    string            `col:"warning" doc:"What kernlens replay could not check."`
+	ReplayedCode
 }
 
 // ReplayRuns holds the logs of LLVM's replay tool.

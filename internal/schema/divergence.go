@@ -55,6 +55,15 @@ type Divergence struct {
 
 	InputSnapshot  string `col:"input_snapshot" doc:"The recording's input, a path like source."`
 	RecordSnapshot string `col:"record_snapshot" doc:"The recording's output, a path like source."`
+
+	ReplayedCode
+}
+
+// ReplayedCode is what kernlens replay ran.
+type ReplayedCode struct {
+	ReplayImage       string `col:"replay_image" doc:"The file given to kernlens replay --image; null for the recorded code."`
+	ReplayImageSHA256 string `col:"replay_image_sha256" doc:"SHA-256 of the device image that kernlens replay ran."`
+	ReplayProducer    string `col:"replay_producer" doc:"The compiler of replay_image, from DWARF."`
 }
 
 // Divergences has one row per instance and replay.

@@ -96,8 +96,11 @@ func (a *attempt) stage() error {
 		if code, err = a.build.substituteFor(a.folder, a.instance); err != nil {
 			return err
 		}
+		if producer := code.code.Producer(code.symbol); producer != "" {
+			a.journal.add(replaylog.Producer, producer)
+		}
 		if sha256 = code.code.SHA256; !code.checked {
-			a.warning = "its parameters could not be compared; build both with -g"
+			a.warning = "the parameters of the two builds could not be compared; build both with -g"
 			a.journal.add(replaylog.Warning, a.warning)
 		}
 	}

@@ -48,16 +48,17 @@ func only(t *testing.T, pattern ...string) string {
 func analysis(t *testing.T, dir string) string {
 	t.Helper()
 	var text strings.Builder
-	times := 0
+	times, images := 0, ""
 	result, err := pipeline.Analyze(t.Context(), []string{dir}, pipeline.Options{OnBatch: func(_ string, batch arrow.Record) error {
 		for _, row := range schema.Divergences.Match(batch).Rows() {
 			fmt.Fprintf(&text, "%s %s", row.Verdict, row.Reason)
+			images += row.ReplayImageSHA256
 		}
 		times += len(schema.ReplayTimes.Match(batch).Rows())
 		return nil
 	}})
 	check(t, err)
-	fmt.Fprintf(&text, "| %d times, %d failed files\n", times, result.FilesFailed)
+	fmt.Fprintf(&text, "| %d times, %d failed files, images %s\n", times, result.FilesFailed, images)
 	check(t, result.WriteReport(&text))
 	return text.String()
 }
@@ -174,7 +175,7 @@ func TestAnotherBuild(t *testing.T) {
 		check(t, err)
 	}
 	replay(image)
-	wantAnalysis(t, dir, "within_tolerance |", "the code of", "5e2829342315d1ff")
+	wantAnalysis(t, dir, "within_tolerance |", "5e2829342315d1ff", "Replayed with the code of", "clang version 23")
 	replay("")
 	if got := analysis(t, dir); !strings.HasPrefix(got, "identical | 1 times") || strings.Contains(got, "the code of") {
 		t.Errorf("after a replay of the recorded code:\n%s", got)

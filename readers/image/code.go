@@ -41,6 +41,12 @@ func (c *Code) Parameters(kernel string, arguments int) []schema.Variable {
 	return variables
 }
 
+// Producer names the compiler of a kernel. It is empty without DWARF.
+func (c *Code) Producer(kernel string) string {
+	producer, _ := c.info.lookUp(Request{Kernel: kernel})
+	return producer
+}
+
 const offloadSection, offloadMagic = ".llvm.offloading", "\x10\xff\x10\xad"
 
 // ReadCode reads a device image, or those in a program, a shared library or LLVM's offload container.

@@ -27,6 +27,7 @@ const (
 	Kernel      Key = "kernel"       // the symbol that is run
 	OtherImage  Key = "other image"  // the file given in place of the recorded image
 	ImageSHA256 Key = "image sha256" // of the device image that is run
+	Producer    Key = "compiler"     // of the other image
 	Command     Key = "command"
 	Warning     Key = "warning"
 	ExitStatus  Key = "exit status"
@@ -43,9 +44,8 @@ const (
 type journal struct {
 	queued []schema.ReplayRun
 	// started holds the descriptors that have left the queue.
-	started                 map[string]bool
-	running                 bool
-	otherImage, imageSHA256 string
+	started map[string]bool
+	running bool
 }
 
 // journalLine reports whether the line belongs to a journal.
@@ -76,12 +76,16 @@ func (p *parser) journalEntry(key Key, value string) {
 	case key == Started:
 		p.finish()
 		p.start(value, "", false)
-		j.started[value], j.running, j.otherImage, j.imageSHA256 = true, true, "", ""
+		j.started[value], j.running = true, true
 	case !j.running:
 	case key == OtherImage:
-		j.otherImage = value
+		p.open.ReplayImage = value
 	case key == ImageSHA256:
-		j.imageSHA256 = value
+		p.open.ReplayImageSHA256 = value
+	case key == Producer:
+		p.open.ReplayProducer = value
+	case key == Warning:
+		p.open.Warning = value
 	case key == Saved:
 		p.open.ended = true
 		p.finish()
@@ -89,14 +93,6 @@ func (p *parser) journalEntry(key Key, value string) {
 		p.open.crash(cmp.Or(value, "no cause is given"))
 		p.finish()
 	}
-}
-
-// conclude completes a run of the journal, once its outcome is set.
-func (j *journal) conclude(r *run) {
-	if j.otherImage != "" && r.Outcome == schema.Finished {
-		r.Evidence = "with the code of " + j.otherImage + " (image SHA-256 " + j.imageSHA256 + ")"
-	}
-	j.running = false
 }
 
 func (j *journal) neverStarted() []schema.ReplayRun {

@@ -197,8 +197,6 @@ func (p *parser) finish() {
 	if r.Evidence != "" {
 		r.Outcome = schema.Crashed
 	}
-	if p.journal.running {
-		p.journal.conclude(r)
-	}
+	p.journal.running = false
 	p.runs = append(p.runs, r.ReplayRun)
 }

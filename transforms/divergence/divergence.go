@@ -54,7 +54,7 @@ func (a Analyzer) Replays(ctx context.Context, instance *instances.Instance, fil
 
 func (a Analyzer) replay(ctx context.Context, r *recording, replay instances.Replay, rows *Rows) error {
 	c := r.newComparison(r.Place.Source(replay.File))
-	c.row.ReplayTeams, c.row.ReplayThreads = replay.Teams, replay.Threads
+	c.row.ReplayTeams, c.row.ReplayThreads, c.row.ReplayedCode = replay.Teams, replay.Threads, replay.Code()
 	c.refuse(r.problem)
 	if replay.Problem != "" {
 		c.refuse(errors.New(replay.Problem))

@@ -54,7 +54,7 @@ func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 		}
 	}
 	a.reportUnclaimed(unclaimed)
-	a.reportOtherImages(runs)
+	a.reportWarnings(runs)
 	for _, instance := range a.all {
 		for i := range instance.Replays {
 			r := &instance.Replays[i]
@@ -86,13 +86,13 @@ func (a *assembly) reportUnclaimed(runs []schema.ReplayRun) {
 	}
 }
 
-// reportOtherImages says, once for each, that verdicts are about another build than the recorded one.
-func (a *assembly) reportOtherImages(runs []schema.ReplayRun) {
+// reportWarnings gives each once, at the first run that has it.
+func (a *assembly) reportWarnings(runs []schema.ReplayRun) {
 	seen := map[string]bool{}
 	for _, run := range runs {
-		if run.Outcome == schema.Finished && run.Evidence != "" && !seen[run.Evidence] {
-			seen[run.Evidence] = true
-			a.findings = append(a.findings, diag.Warning(run.File, diag.AtLine(run.Line, "replayed "+run.Evidence)))
+		if run.Warning != "" && !seen[run.Warning] {
+			seen[run.Warning] = true
+			a.findings = append(a.findings, diag.Warning(run.File, diag.AtLine(run.Line, run.Warning)))
 		}
 	}
 }
@@ -166,6 +166,14 @@ func (r *Replay) LastRuns() []schema.ReplayRun {
 		}
 	}
 	return last
+}
+
+// Code is unknown if several logs ran the kernel, as any of them may have been the last.
+func (r *Replay) Code() schema.ReplayedCode {
+	if last := r.LastRuns(); len(last) == 1 {
+		return last[0].ReplayedCode
+	}
+	return schema.ReplayedCode{}
 }
 
 func (a *assembly) judgeRuns(r *Replay, owner *Instance) (problem string) {

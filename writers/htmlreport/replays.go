@@ -125,6 +125,7 @@ func (c *replay) row(launch *schema.Launch) row {
 		d.fact("launch", textreport.Counted(launch.Teams.V, "team")+" of "+textreport.Counted(launch.Threads.V, "thread"))
 	}
 	d.fact("compiler", launch.Producer)
+	d.fact("replayed with", textreport.OtherBuild(c.ReplayedCode))
 	glance := cell{Key: float64(c.DifferingBytes.V) / float64(max(c.ComparedBytes.V, 1))}
 	return row{tone(c.check.Outcome), []cell{
 		text(c.check.Verdict), text(c.check.Name), text(c.check.Folder), glance,

@@ -3,6 +3,7 @@ package textreport
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -29,6 +30,9 @@ func (r *Report) writeVerdict(p *page) {
 			number(s.Diverged), number(s.NotComparable), number(s.WithinTolerance), number(s.Identical), number(s.NotReplayed)))
 	}
 	p.paragraph(2, fmt.Sprintf("Files: %s read, %s skipped, %s failed", number(s.FilesRead), number(s.FilesSkipped), number(s.FilesFailed)))
+	for _, build := range slices.Sorted(maps.Keys(r.otherBuilds)) {
+		p.paragraph(2, "Replayed with the code of "+build+": "+number(r.otherBuilds[build]))
+	}
 	for _, caveat := range []struct {
 		n    int
 		text string
@@ -49,6 +53,14 @@ func (r *Report) writeVerdict(p *page) {
 		}
 		p.paragraph(2, text)
 	}
+}
+
+// OtherBuild describes the code that was replayed in place of the recorded code, if any was.
+func OtherBuild(code schema.ReplayedCode) string {
+	if code.ReplayProducer == "" {
+		return code.ReplayImage
+	}
+	return code.ReplayImage + ", built by " + code.ReplayProducer
 }
 
 func (r *Report) headline() string {

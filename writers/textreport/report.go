@@ -41,6 +41,7 @@ type Report struct {
 
 	anyDetail                              bool
 	idle, assumed, unequalInputs, ignoring int
+	otherBuilds                            map[string]int // comparisons by the build that was replayed
 	firstDifferences                       []*entry
 	diagnostics                            map[schema.Severity][]schema.Diagnostic
 }
@@ -73,7 +74,7 @@ func New(complete bool) *Report {
 	}
 	return &Report{
 		limits: l, sections: newSections(l), digest: digest{limit: l.detailed},
-		bySource: map[string][]*entry{}, seen: map[class]int{},
+		bySource: map[string][]*entry{}, seen: map[class]int{}, otherBuilds: map[string]int{},
 		diagnostics: map[schema.Severity][]schema.Diagnostic{},
 	}
 }
@@ -131,6 +132,9 @@ func (r *Report) addDivergence(d *schema.Divergence) {
 	r.idle += count(changedNothing(d))
 	r.ignoring += count(d.IgnoredBytes.V > 0)
 	r.assumed += count(d.AssumesType)
+	if d.ReplayImage != "" && d.Verdict != schema.NotComparable {
+		r.otherBuilds[OtherBuild(d.ReplayedCode)]++
+	}
 	r.unequalInputs += count(d.InputsMatch.Valid && !d.InputsMatch.V)
 
 	differs := d.Verdict.Fails() || d.Verdict == schema.WithinTolerance
