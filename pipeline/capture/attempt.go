@@ -22,9 +22,13 @@ import (
 
 const replayTool = "llvm-omp-kernel-replay"
 
-// findReplayTool also tries the names that Debian gives the releases, newest first.
-func findReplayTool(chosen string) (string, error) {
-	const oldest, newest = 18, 40
+// findReplayTool also tries the names that Debian gives those releases that read the layout.
+func findReplayTool(chosen string, layout schema.Layout) (string, error) {
+	const firstReplayingLLVM, farFutureLLVM = 18, 40
+	newest, oldest := farFutureLLVM, firstNewLLVM
+	if layout == schema.OldLayout {
+		newest, oldest = firstNewLLVM-1, firstReplayingLLVM
+	}
 	names := []string{cmp.Or(chosen, replayTool)}
 	for version := newest; chosen == "" && version >= oldest; version-- {
 		names = append(names, replayTool+"-"+strconv.Itoa(version))
@@ -165,7 +169,7 @@ func (a *attempt) runTool(ctx context.Context) error {
 	defer said.Close()
 	limited, cancel := context.WithTimeout(ctx, a.options.Timeout)
 	defer cancel()
-	tool := exec.CommandContext(limited, a.tool, a.toolArguments()...)
+	tool := exec.CommandContext(limited, a.tools[a.instance.Launch.Layout], a.toolArguments()...)
 	tool.Dir, tool.Stdin, tool.Stdout, tool.Stderr = a.scratch, noInput(), said, said
 	// Left on, recording would write through the links.
 	tool.Env = slices.DeleteFunc(tool.Environ(), func(v string) bool {

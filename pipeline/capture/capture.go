@@ -80,7 +80,7 @@ func Run(ctx context.Context, command []string, options Options) (status int, er
 	}
 	defer folder.release()
 
-	var c collector = &eventCollector{options: options, folder: folder}
+	var c collector = &eventCollector{options: options, folder: folder, process: process}
 	if options.Record {
 		c = &recorder{options: options, folder: folder}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,7 @@ const (
 type eventCollector struct {
 	options Options
 	folder  *captureFolder
+	process process
 }
 
 func (c *eventCollector) attach(ctx context.Context, program *exec.Cmd) error {
@@ -35,6 +37,7 @@ func (c *eventCollector) attach(ctx context.Context, program *exec.Cmd) error {
 	setVariable(program, "OMP_TOOL", "enabled")
 	setVariable(program, "OMP_TOOL_LIBRARIES", tool)
 	setVariable(program, "KERNLENS_CAPTURE_EVENTS", c.folder.path)
+	setVariable(program, "KERNLENS_CAPTURE_RANKS", strings.Join(c.process.rankVariablesBelow(program.Path), ","))
 	setVariable(program, "KERNLENS_CAPTURE_MARKS", c.folder.marks)
 	return nil
 }
@@ -47,12 +50,16 @@ func (c *eventCollector) finish() error {
 		return nil
 	}
 	// These name the devices and hold nothing else.
-	logs, _ := os.ReadDir(c.folder.path)
+	const logs, ranks = "events*.log", rankFolderPrefix + "*"
 	sawDevices := false
-	for _, log := range logs {
-		if isLog, _ := filepath.Match("events*.log", log.Name()); isLog {
+	for _, pattern := range []string{logs, ranks + "/" + logs} {
+		names, _ := fs.Glob(os.DirFS(c.folder.path), pattern) // the pattern is valid
+		for _, name := range names {
 			sawDevices = true
-			_ = os.Remove(c.folder.file(log.Name())) // at worst it stays
+			_ = os.Remove(c.folder.file(name)) // at worst it stays
+			if rank := filepath.Dir(name); rank != "." {
+				_ = os.Remove(c.folder.file(rank)) // fails until it is empty
+			}
 		}
 	}
 	return fmt.Errorf("%w: %s", ErrEmpty, c.whyEmpty(sawDevices))

@@ -85,6 +85,18 @@ func TestEventsOfAQueuedDevice(t *testing.T) {
 			}
 		}
 	})
+	t.Run("ranks that the program launches", func(t *testing.T) {
+		t.Setenv("SLURM_JOB_ID", "9")
+		t.Setenv("SLURM_PROCID", "0")
+		const job = `"$0" $1; PMI_RANK=12 "$0" $1; PMI_RANK=1 OMPI_COMM_WORLD_RANK=3 "$0" $1`
+		dir := runCapture(t, capture.Options{}, "sh", "-c", job, program, "waits").dir
+		if listing(dir) != "events.log rank-12 rank-3" || hashPattern(read(t, dir, "rank-3/events.log")) != "==" {
+			t.Errorf("the capture holds %s", listing(dir))
+		}
+		if idle := runCapture(t, capture.Options{}, "sh", "-c", job, program, "idle"); listing(filepath.Dir(idle.dir)) != "" {
+			t.Errorf("idle ranks left %s", listing(idle.dir))
+		}
+	})
 	t.Run("a full disk is an error", func(t *testing.T) {
 		got := runCapture(t, capture.Options{}, "sh", "-c", `trap "" XFSZ; ulimit -f 100; "$0" long`, program)
 		wantError(t, got.err, "incomplete")
@@ -113,7 +125,9 @@ func TestTheLibraryIsBuiltWhereNoOtherUserCanReplaceIt(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", shared)
 	t.Setenv("HOME", shared)
 	t.Setenv("TMPDIR", temporary)
-	library := func() string { return runCapture(t, capture.Options{}, "sh", "-c", `printf %s "$OMP_TOOL_LIBRARIES"`).stdout }
+	library := func() string {
+		return runCapture(t, capture.Options{}, "sh", "-c", `printf %s "$OMP_TOOL_LIBRARIES"`).stdout
+	}
 
 	t.Setenv("CC", "false")
 	wantError(t, runCapture(t, capture.Options{}, "true").err, "false cannot build the capture library")

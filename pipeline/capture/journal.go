@@ -63,9 +63,22 @@ func refuseAll(folder pipeline.RecordedFolder, cause error) error {
 	return j.close()
 }
 
+const replayScratchPrefix = scratchPrefix + "replay-"
+
+// removeScratch clears away what killed replays left, which can be as large as a snapshot.
+func removeScratch(folder string) error {
+	names, err := fileNames(folder)
+	for _, name := range names {
+		if strings.HasPrefix(name, replayScratchPrefix) {
+			_ = os.RemoveAll(filepath.Join(folder, name)) // what stays is hidden
+		}
+	}
+	return err
+}
+
 // makeScratch stays within the folder, so that what is made there can be renamed into place.
 func makeScratch(folder string) (string, error) {
-	path := filepath.Join(folder, scratchPrefix+rand.Text())
+	path := filepath.Join(folder, replayScratchPrefix+rand.Text())
 	if err := os.Mkdir(path, 0o777); err != nil {
 		return "", fmt.Errorf("cannot write to %s: %w", folder, rootCause(err))
 	}
@@ -88,10 +101,10 @@ func (j *journal) write(line string) {
 	}
 }
 
-// quote copies the tool's output, but only so much of what a kernel printed. It returns the first complaint in it.
-func (j *journal) quote(output io.Reader) (complaint string) {
+// quote copies the tool's output, but only so much of what a kernel printed. It returns the first error in it, or else the first line.
+func (j *journal) quote(output io.Reader) string {
 	const maxOtherLines, maxLineBytes = 200, 1000
-	others := 0
+	others, first, complaint := 0, "", ""
 	for lines := textfile.NewLines(output); lines.Next(); {
 		line := string(lines.Raw())
 		if at := strings.Index(line, "["+replayTool+"]"); at >= 0 {
@@ -101,14 +114,14 @@ func (j *journal) quote(output io.Reader) (complaint string) {
 		}
 		line = line[:min(len(line), maxLineBytes)]
 		j.write(replaylog.Quote + " " + line)
-		if strings.Contains(strings.ToLower(line), "error") {
+		if first = cmp.Or(first, line); strings.Contains(strings.ToLower(line), "error") {
 			complaint = cmp.Or(complaint, line)
 		}
 	}
 	if others > maxOtherLines {
 		j.write(fmt.Sprintf("%s (%d more lines are left out)", replaylog.Quote, others-maxOtherLines))
 	}
-	return complaint
+	return cmp.Or(complaint, first)
 }
 
 func (j *journal) close() error { return cmp.Or(j.err, j.file.Sync(), j.file.Close()) }

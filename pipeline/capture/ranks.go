@@ -96,6 +96,20 @@ func inSlurmScript() bool {
 	return os.Getenv("SLURM_JOB_ID") != "" && !isTaskStep
 }
 
+// rankVariablesBelow names the variables that a launcher would set, were the program to be or to start one.
+func (p process) rankVariablesBelow(program string) (names []string) {
+	if p.launched {
+		return nil
+	}
+	for _, launcher := range launchers {
+		// Under a script, a rank that we inherited may well be the script's own.
+		if os.Getenv(launcher.rank) == "" || isLauncher(program) {
+			names = append(names, launcher.rank)
+		}
+	}
+	return names
+}
+
 func (p process) isCaptured() bool { return !p.launched || p.jobCaptures(p.rank) }
 
 func (p process) jobCaptures(rank int) bool {

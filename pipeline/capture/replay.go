@@ -73,12 +73,12 @@ func Replay(ctx context.Context, dir string, options ReplayOptions) ([]Replayed,
 
 	r := replayer{options: options}
 	defer r.close()
-	if err := r.prepare(); err != nil {
+	if err := r.prepare(folders); err != nil {
 		return nil, errors.Join(err, disownOutputs(folders, err))
 	}
 	var faults []error
 	for _, folder := range folders {
-		faults = append(faults, startJournal(folder), removeOutputs(folder))
+		faults = append(faults, startJournal(folder), removeOutputs(folder), removeScratch(folder.Path))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
@@ -190,19 +190,28 @@ func removeOutputs(folder pipeline.RecordedFolder) error {
 // replayer is the state of [Replay].
 type replayer struct {
 	options  ReplayOptions
-	tool     string
+	tools    map[schema.Layout]string
 	build    *otherBuild // nil to replay the recorded code
 	outcomes []Replayed
 }
 
-func (r *replayer) prepare() (err error) {
+func (r *replayer) prepare(folders []pipeline.RecordedFolder) (err error) {
 	if r.options.Image != "" {
 		if r.build, err = openBuild(r.options.Image); err != nil {
 			return fmt.Errorf("--image %s: %w", r.options.Image, err)
 		}
 	}
-	r.tool, err = findReplayTool(r.options.Tool)
-	return err
+	r.tools = map[schema.Layout]string{}
+	for _, folder := range folders {
+		for _, instance := range folder.Instances {
+			if layout := instance.Launch.Layout; r.tools[layout] == "" && checkReplayable(instance) == nil {
+				if r.tools[layout], err = findReplayTool(r.options.Tool, layout); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (r *replayer) close() {

@@ -131,6 +131,23 @@ func TestAReplayThatStopsLeavesNoEarlierPass(t *testing.T) {
 	}
 	wantAnalysis(t, dir, "4 not_comparable", "1 identical", "did not get as far")
 	wantAnalysis(t, killed, "5 not_comparable", "was killed")
+
+	_, err = capture.Replay(t.Context(), killed, capture.ReplayOptions{Tool: tool(t, reproduces)})
+	if check(t, err); strings.Contains(listing(killed), ".kernlens") {
+		t.Errorf("the next replay leaves %s", listing(killed))
+	}
+}
+
+func TestTheToolOfAnotherLayoutIsNotTried(t *testing.T) {
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	check(t, os.Symlink(tool(t, "echo Unknown argument; exit 1"), filepath.Join(bin, "llvm-omp-kernel-replay-22")))
+	_, err := capture.Replay(t.Context(), sample(t, "record/v23-saxpy-match"), capture.ReplayOptions{})
+	wantError(t, err, "is not on PATH")
+	dir := sample(t, "record/v18-saxpy-match")
+	_, err = capture.Replay(t.Context(), dir, capture.ReplayOptions{})
+	check(t, err)
+	wantAnalysis(t, dir, "exit status 1: Unknown argument")
 }
 
 func TestAReplayThatCannotStartLeavesNoEarlierPass(t *testing.T) {

@@ -1,6 +1,7 @@
 /* An OMPT tool that logs every target region, data operation and launch.
  * It declares the little of omp-tools.h that it needs, which OpenMP 5.1 fixes. */
 #include "library.h"
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -102,6 +103,27 @@ static inline void add_slot(line_t *l, const char *key, const data_t *slot) {
   add_pointer(l, key, slot);
   add_hex(l, " (0x", id, hex_digits(id));
   add_text(l, ")");
+}
+
+/* Where the executable lies in memory, and how far the loader has moved it. */
+static struct { uintptr_t start, bytes, shift; } executable;
+
+static int find_executable(struct dl_phdr_info *first, size_t size, void *unused) {
+  (void)size, (void)unused;
+  uintptr_t low = UINTPTR_MAX, high = 0;
+  for (const ElfW(Phdr) *segment = first->dlpi_phdr; segment < first->dlpi_phdr + first->dlpi_phnum; segment++) {
+    if (segment->p_type != PT_LOAD) continue;
+    if (segment->p_vaddr < low) low = segment->p_vaddr;
+    if (segment->p_vaddr + segment->p_memsz > high) high = segment->p_vaddr + segment->p_memsz;
+  }
+  executable.start = first->dlpi_addr + low, executable.bytes = high - low, executable.shift = first->dlpi_addr;
+  return 1;
+}
+
+/* An address in the executable is given as in its file: the same in every run, and what addr2line takes. */
+static inline void add_code(line_t *l, const void *code) {
+  uintptr_t address = (uintptr_t)code;
+  add_pointer(l, " code=", (void *)(address - executable.start < executable.bytes ? address - executable.shift : address));
 }
 
 #define HASH_ROOM "                      "
@@ -208,7 +230,7 @@ static void on_region(int kind, int endpoint, int device, data_t *task, data_t *
   add_slot(&l, " task_data=", task);
   add_slot(&l, " target_task_data=", target_task);
   add_slot(&l, " target_data=", region);
-  add_pointer(&l, " code=", code);
+  add_code(&l, code);
   finish_line(&l);
 }
 
@@ -228,7 +250,7 @@ static void on_data_op(int endpoint, data_t *target_task, data_t *region, data_t
   add_pointer(&l, " dest=", destination);
   add_number(&l, " dest_device_num=", destination_device);
   add_number(&l, " bytes=", bytes);
-  add_pointer(&l, " code=", code);
+  add_code(&l, code);
   add_stamp(&l);
 
   int copy = endpoint == END ? op & ~OP_ASYNC : 0;
@@ -269,6 +291,7 @@ static int initialize(lookup_t lookup, int initial_device, data_t *tool) {
     leave_mark("unsupported");
     return 0;
   }
+  dl_iterate_phdr(find_executable, NULL);
   get_task_info = (get_task_info_t)lookup("ompt_get_task_info");
   set(ON_DEVICE_INITIALIZE, (function_t)on_device_initialize);
   set(ON_DEVICE_FINALIZE, (function_t)on_device_finalize);

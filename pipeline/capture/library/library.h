@@ -1,6 +1,7 @@
 /* The library that kernlens capture loads into a program. It talks to kernlens through:
  *
  *   KERNLENS_CAPTURE_EVENTS      the folder for event logs
+ *   KERNLENS_CAPTURE_RANKS       variables that may give an MPI rank, the most trusted first, with commas between
  *   KERNLENS_CAPTURE_MARKS       the folder for empty files that say how far it got
  *   KERNLENS_CAPTURE_RECORDINGS  the folder for the recordings of LLVM 16 to 22
  */

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A multiple of every page size. A crash leaves up to this many blank lines. */
@@ -43,6 +44,7 @@ static void fail(void) {
 /* The first process gets events.log, the next events-2.log, and so on. */
 static int open_log(void) {
   if (file.path[0]) return open(file.path, O_RDWR | O_CLOEXEC);
+  mkdir(folder, 0777); /* a rank's; if that fails, so does open */
   for (int n = 1;; n++) {
     if (n == 1) snprintf(file.path, sizeof file.path, "%s/events.log", folder);
     else snprintf(file.path, sizeof file.path, "%s/events-%d.log", folder, n);
@@ -130,11 +132,28 @@ static void in_child(void) {
   pthread_mutex_unlock(&lock);
 }
 
+/* launched_rank is -1 unless a launcher stands between kernlens and this process. */
+static long launched_rank(void) {
+  const char *names = getenv("KERNLENS_CAPTURE_RANKS");
+  char name[64], *end;
+  for (int length; names && sscanf(names, "%63[^,]%n", name, &length) == 1; names += length + (names[length] == ',')) {
+    const char *text = getenv(name);
+    if (!text || !*text) continue;
+    long rank = strtol(text, &end, 10);
+    return *end ? -1 : rank;
+  }
+  return -1;
+}
+
 int log_prepare(void) {
   /* libomp starts its tool again after a fork. */
   if (folder) return 1;
   const char *events = getenv("KERNLENS_CAPTURE_EVENTS"), *marks_folder = getenv("KERNLENS_CAPTURE_MARKS");
-  if (!events || !*events || !marks_folder || !(marks = strdup(marks_folder)) || !(folder = strdup(events))) return 0;
+  if (!events || !*events || !marks_folder || !(marks = strdup(marks_folder))) return 0;
+  long rank = launched_rank();
+  char *path;
+  if ((rank < 0 ? asprintf(&path, "%s", events) : asprintf(&path, "%s/rank-%ld", events, rank)) < 0) return 0;
+  folder = path;
   pthread_atfork(before_fork, in_parent, in_child);
   return 1;
 }
