@@ -73,7 +73,7 @@ func TestEventsOfAQueuedDevice(t *testing.T) {
 
 	t.Run("every bit and every length changes the hash", func(t *testing.T) {
 		hashes := copyHashes(read(t, runCapture(t, capture.Options{}, program, "payloads").dir, "events.log"))
-		if slices.Sort(hashes); len(slices.Compact(hashes)) != 200+8*200 || hashes[0] == "" {
+		if slices.Sort(hashes); len(slices.Compact(hashes)) != 1000+8*1000 || hashes[0] == "" {
 			t.Error("some payloads share a hash, or have none")
 		}
 	})

@@ -75,8 +75,8 @@ int main(int argc, char **argv) {
   }
   if (!strcmp(scenario, "payloads")) {
     memset(host, 0, BYTES);
-    for (int bytes = 0; bytes < 200; bytes++) send(bytes);
-    for (int bit = 0; bit < 8 * 200; bit++) host[bit / 8] = 1 << bit % 8, send(200), host[bit / 8] = 0;
+    for (int bytes = 0; bytes < BYTES; bytes++) send(bytes);
+    for (int bit = 0; bit < 8 * BYTES; bit++) host[bit / 8] = 1 << bit % 8, send(BYTES), host[bit / 8] = 0;
   }
   tool->finalize(NULL);
 }

@@ -1,4 +1,6 @@
-/* A hash that keeps up with memory in portable C: independent chains of folded 128-bit products. */
+/* A hash that keeps up with memory in portable C: independent chains of folded 128-bit products.
+ * Where the processor has wide AES, that first condenses the payload at the speed of the caches.
+ * So hashes are comparable within one log, and not between machines. */
 #include "library.h"
 #include <string.h>
 
@@ -25,7 +27,7 @@ static inline void absorb(uint64_t lanes[LANES], const char *block) {
   }
 }
 
-uint64_t hash_bytes(const void *data, size_t bytes) {
+static uint64_t hash_by_products(const void *data, size_t bytes, uint64_t seed) {
   uint64_t lanes[LANES];
   memcpy(lanes, keys, sizeof lanes);
   const char *next = data;
@@ -33,8 +35,45 @@ uint64_t hash_bytes(const void *data, size_t bytes) {
   char last[BLOCK] = {0};
   memcpy(last, next, bytes % BLOCK);
   absorb(lanes, last);
-  uint64_t hash = fold(bytes ^ keys[LANES], keys[LANES + 1]);
+  uint64_t hash = fold(seed ^ keys[LANES], keys[LANES + 1]);
 #pragma GCC unroll 8
   for (int i = 0; i < LANES; i++) hash = fold(hash ^ lanes[i], keys[LANES + 1]);
   return hash;
 }
+
+#if defined(__x86_64__) && (__clang_major__ >= 8 || __GNUC__ >= 9)
+#include <cpuid.h>
+#include <immintrin.h>
+
+enum { WIDE_LANES = 8, WIDE_BLOCK = WIDE_LANES * sizeof(__m256i) };
+static int has_wide_aes;
+
+__attribute__((constructor)) static void detect_wide_aes(void) {
+  unsigned a, b, c, d;
+  __builtin_cpu_init();
+  has_wide_aes = __builtin_cpu_supports("avx2") && __get_cpuid_count(7, 0, &a, &b, &c, &d) && c & bit_VAES;
+}
+
+/* Two rounds between blocks spread a change over a whole lane, so that the next block's is unlikely to undo it. */
+__attribute__((target("avx2,aes,vaes"))) static uint64_t hash_by_aes(const __m256i *next, size_t blocks, uint64_t seed) {
+  __m256i key = _mm256_loadu_si256((const __m256i *)keys), lanes[WIDE_LANES], result[WIDE_LANES];
+#pragma GCC unroll 8
+  for (int i = 0; i < WIDE_LANES; i++) lanes[i] = key;
+  for (; blocks; blocks--, next += WIDE_LANES) {
+#pragma GCC unroll 8
+    for (int i = 0; i < WIDE_LANES; i++) lanes[i] = _mm256_aesenc_epi128(_mm256_aesenc_epi128(lanes[i], key), _mm256_loadu_si256(next + i));
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < WIDE_LANES; i++) result[i] = lanes[i]; /* so that the lanes can stay in registers */
+  _mm256_zeroupper();
+  return hash_by_products(result, sizeof result, seed);
+}
+
+uint64_t hash_bytes(const void *data, size_t bytes) {
+  if (!has_wide_aes || bytes < 2 * WIDE_BLOCK) return hash_by_products(data, bytes, bytes);
+  size_t rest = bytes % WIDE_BLOCK;
+  return hash_by_products((const char *)data + bytes - rest, rest, hash_by_aes(data, bytes / WIDE_BLOCK, bytes));
+}
+#else
+uint64_t hash_bytes(const void *data, size_t bytes) { return hash_by_products(data, bytes, bytes); }
+#endif
