@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -236,4 +237,52 @@ func TestBufferMapPlacesAndSizesErrors(t *testing.T) {
 	})
 	equal(t, "map", rows(o, schema.Buffers)[0].BufferMap, want)
 	contains(t, rendered(t, result, (*pipeline.Stored).WriteHTML), "A sample: 66 of 1,002 differing elements", `"notFinite":1`)
+}
+
+func TestNamesCannotSteerATerminalOrBreakXML(t *testing.T) {
+	const name, printed = "k\x1b[2J\a\u009b\u202e]]><b>", `k\x1b[2J`
+	root := t.TempDir()
+	rename := func(sample, to, old, name string) {
+		content, err := os.ReadFile(sample)
+		check(t, err)
+		if !strings.Contains(string(content), old) {
+			t.Fatalf("%s has no %q", sample, old)
+		}
+		capture{t, root}.write(to, []byte(strings.ReplaceAll(string(content), old, name)))
+	}
+	rename("demo/campaign/gemm/simdprof_hlif.txt", name+".txt", "GEMM", name)
+	rename("../testdata/mca/regions/v22.txt", "loop.txt", "hash step", name)
+	rename("../testdata/events/loop_transfers/mixed.log", "solver.log", "Name=u", "Name="+name)
+	copyTo(t, "v23-histogram-bug", filepath.Join(root, name))
+	quoted, err := json.Marshal(name)
+	check(t, err)
+	const stem = name + "/13051498667147714082_9883226215827474840"
+	rename(filepath.Join(root, stem+".json"), stem+".json", `"__omp_offloading_fe00_9c473d_main_l14"`, string(quoted))
+
+	nights := t.TempDir()
+	results := []string{filepath.Join(nights, name+"1"), filepath.Join(nights, name+"2"), filepath.Join(t.TempDir(), "c"), filepath.Join(t.TempDir(), "h")}
+	for i, result := range results[:2] {
+		settings := configs.Settings{Run: name, Labels: []string{fmt.Sprint("k=", name, i)}, MinEfficiency: new(1.0)}
+		analyze(t, pipeline.Options{Settings: settings, Output: result}, root)
+		check(t, os.RemoveAll(filepath.Join(root, stem+".replay_output")))
+		copyTo(t, "v23-saxpy-match", filepath.Join(root, fmt.Sprint(name, i)))
+	}
+	_, err = pipeline.Compare(t.Context(), results[:1], results[1:2], pipeline.Options{Output: results[2]})
+	check(t, err)
+	_, err = pipeline.History(t.Context(), nights, pipeline.Options{Output: results[3]})
+	check(t, err)
+
+	whole := func(s *pipeline.Stored, ctx context.Context, w io.Writer) error { return s.WriteReport(ctx, w, true) }
+	for _, result := range results {
+		renderedJUnit(t, result)
+		for _, out := range []string{
+			rendered(t, result, whole), rendered(t, result, (*pipeline.Stored).WriteMarkdown),
+			rendered(t, result, (*pipeline.Stored).WriteJUnit), rendered(t, result, (*pipeline.Stored).WriteHTML),
+		} {
+			if at := strings.IndexAny(out, "\x1b\a\u009b\u202e\ufffd"); at >= 0 {
+				t.Errorf("a control character ends %q", out[max(at-200, 0):at+1])
+			}
+			contains(t, out, printed)
+		}
+	}
 }

@@ -6,9 +6,12 @@ package browsertest_test
 import (
 	"context"
 	"flag"
+	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,6 +44,32 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
+// browser is one Chromium, in which each page gets a tab.
+var browser context.Context
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if *useBrowser {
+		stop, err := startBrowser()
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer stop()
+	}
+	m.Run()
+}
+
+func startBrowser() (stop func(), err error) {
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		return nil, err
+	}
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+	browser, _ = chromedp.NewContext(allocator) // it ends with the allocator
+	return stop, chromedp.Do(browser)
+}
+
 func needBrowser(t *testing.T) {
 	if !*useBrowser {
 		t.Skip("it needs Chromium; pass -browser")
@@ -55,17 +84,12 @@ type tab struct {
 // open loads a page from a file. The test fails if the page throws, breaks its own policy or asks for anything else.
 func open(t *testing.T, page string) tab {
 	t.Helper()
-	browser, err := exec.LookPath("chromium")
-	check(t, err)
 	file := filepath.Join(t.TempDir(), "report.html")
 	check(t, os.WriteFile(file, []byte(page), 0o666))
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
+	ctx, cancel := chromedp.NewContext(browser)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
+	ctx, cancel = context.WithTimeout(ctx, 3*time.Minute)
 	t.Cleanup(cancel)
 
 	var mutex sync.Mutex
@@ -91,7 +115,7 @@ func open(t *testing.T, page string) tab {
 	})
 	b := tab{t, ctx}
 	b.do(chromedp.EmulateViewport(1360, 900), chromedp.Navigate("file://"+file))
-	_, err = chromedp.Run(ctx, chromedp.Poll[bool](`!document.querySelector('[aria-busy], #no-script')`))
+	_, err := chromedp.Run(ctx, chromedp.Poll[bool](`!document.querySelector('[aria-busy], #no-script')`))
 	check(t, err)
 	if *screenshots != "" {
 		picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
@@ -134,9 +158,23 @@ func (b tab) sortBy(section, title string) {
 	b.do(chromedp.Click(`//section[@id="` + section + `"]//th/button[text()="` + title + `"]`))
 }
 
-// openEveryRow draws every picture on the first page of each table, and checks that each has only real coordinates.
+// filter types into a section's box, in place of what is there.
+func (b tab) filter(section, words string) {
+	b.t.Helper()
+	evaluate[bool](b, `{ const box = document.querySelector('#`+section+` input'); box.value = `+strconv.Quote(words)+`; box.dispatchEvent(new Event('input')) }`)
+}
+
+// column returns the cells under a title, on the page that is shown.
+func (b tab) column(section, title string) []string {
+	b.t.Helper()
+	at := slices.Index(b.texts("#"+section+" th"), title)
+	return b.texts(fmt.Sprintf("#%s tbody tr:not(.detail) > td:nth-child(%d)", section, at+1))
+}
+
+// openEveryRow draws every picture on the longest first page of each table, and checks that each has only real coordinates.
 func (b tab) openEveryRow() {
 	b.t.Helper()
+	evaluate[int](b, `[...document.querySelectorAll('select')].map(s => { s.value = '200'; s.dispatchEvent(new Event('change')) }).length`)
 	evaluate[int](b, `[...document.querySelectorAll('tr[aria-expanded="false"]')].map(row => row.click()).length`)
 	equal(b.t, "rows left closed", b.texts(`tr[aria-expanded="false"]`), []string{})
 	equal(b.t, "broken shapes", evaluate[[]string](b, `[...document.querySelectorAll('svg *')]

@@ -129,6 +129,8 @@ func (r *Report) addInputs(source *table.Source) {
 	}
 }
 
+const wholeRun = "run"
+
 // addRun stands for the whole run where no check explains its exit code, as in
 // a later release's result, or where there is no check, which CI servers take for a fault.
 func (r *Report) addRun() {
@@ -137,7 +139,7 @@ func (r *Report) addRun() {
 		return
 	}
 	verdict, message, _ := strings.Cut(r.Headline, ": ")
-	r.Checks = append(r.Checks, Check{Kind: "run", Outcome: outcome, Verdict: verdict, Name: "run", Message: message})
+	r.Checks = append(r.Checks, Check{Kind: wholeRun, Outcome: outcome, Verdict: verdict, Name: "run", Message: message})
 }
 
 // Outcome is that of the whole run. It is Passed only if every check passed.
@@ -183,6 +185,31 @@ func (r *Report) Groups() []Group {
 		}
 		groups[at].Checks = append(groups[at].Checks, c)
 		groups[at].Counts[c.Outcome]++
+	}
+	return groups
+}
+
+// Tally is the groups as a summary shows them. It is empty if nothing was checked.
+// Of a long list, the groups that passed whole become one.
+func (r *Report) Tally() []Group {
+	const short = 6
+	groups := slices.DeleteFunc(r.Groups(), func(g Group) bool { return g.Kind == wholeRun })
+	if len(groups) <= short {
+		return groups
+	}
+	others := Group{Kind: "the others"}
+	groups = slices.DeleteFunc(groups, func(g Group) bool {
+		if g.Counts[Passed] < len(g.Checks) {
+			return false
+		}
+		others.Counts[Passed] += g.Counts[Passed]
+		return true
+	})
+	if len(groups) == 0 {
+		others.Kind = "all"
+	}
+	if others.Counts[Passed] > 0 {
+		groups = append(groups, others)
 	}
 	return groups
 }

@@ -31,13 +31,13 @@ type parameter struct {
 
 func argumentSections(source *table.Source) []*section {
 	kernels, total := mostUrgent(schema.DeadArguments.From(source), func(a, b *schema.KernelArguments) int {
-		return cmp.Or(cmp.Compare(min(checks.ArgumentsOutcome(a), checks.Unverified), min(checks.ArgumentsOutcome(b), checks.Unverified)),
+		return cmp.Or(cmp.Compare(checks.ArgumentsOutcome(a), checks.ArgumentsOutcome(b)),
 			descending(a.LiveBytes.V, b.LiveBytes.V), descending(a.TotalBytes.V, b.TotalBytes.V))
 	})
 	s := &section{
-		ID: "arguments", Title: "Kernel arguments", Lead: "SYCL kernels, by the bytes that each launch passes.", total: total, open: 1,
+		ID: "arguments", Title: "Kernel arguments", Lead: "SYCL kernels, by the bytes that each launch passes.", total: total,
 		columns: []column{
-			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"folder", wordColumn}, {"against the limit", glanceColumn}, {"live bytes", numberColumn},
+			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"folder", pathColumn}, {"against the limit", glanceColumn}, {"live bytes", numberColumn},
 			{"dead bytes", numberColumn}, {"arguments", numberColumn}, {"dead", numberColumn}, {"sizes from", wordColumn},
 		},
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
@@ -19,7 +20,7 @@ const (
 
 type sequence struct {
 	Instructions []instruction `json:"instructions"`
-	Edges        []edge        `json:"edges"`
+	Edges        []edge        `json:"edges,omitzero"`
 }
 
 type instruction struct {
@@ -64,10 +65,10 @@ func bottleneckSections(source *table.Source) []*section {
 		}
 	}
 	s := &section{
-		ID: "bottlenecks", Title: "Bottlenecks", total: total, open: 1,
+		ID: "bottlenecks", Title: "Bottlenecks", total: total,
 		Lead: "Regions in llvm-mca reports, by cycles above the throughput limit. The figures are a model's, not measurements.",
 		columns: []column{
-			{"verdict", verdictColumn}, {"region", nameColumn}, {"report", wordColumn}, {"cycles per iteration", numberColumn},
+			{"verdict", verdictColumn}, {"region", nameColumn}, {"report", pathColumn}, {"cycles per iteration", numberColumn},
 			{"throughput limit", numberColumn}, {"IPC", numberColumn}, {"limited by", textColumn},
 		},
 	}
@@ -91,7 +92,8 @@ func (r *region) addInstruction(i *schema.RegionInstruction) {
 		r.limiting++
 	}
 	if onSequence || r.Instructions <= listedInstructions || i.Limiting && r.limiting <= listedInstructions {
-		r.sequence.Instructions = append(r.sequence.Instructions, instruction{i.Instruction, textreport.Fit(i.Assembly, 100), i.Limiting})
+		assembly := textreport.Fit(strings.Join(strings.Fields(i.Assembly), " "), 100)
+		r.sequence.Instructions = append(r.sequence.Instructions, instruction{i.Instruction, assembly, i.Limiting})
 	}
 }
 
@@ -99,8 +101,8 @@ func (r *region) row() row {
 	d := &detail{}
 	if listed := len(r.sequence.Instructions); listed > 0 {
 		f := figure{Sequence: &r.sequence}
-		if r.sequence.Edges == nil {
-			f.Note, r.sequence.Edges = "The report gives no critical sequence.", []edge{}
+		if r.edgeCount == 0 {
+			f = figure{Listing: &r.sequence, Note: "The report gives no critical sequence."}
 		} else if r.edgeCount > drawnEdges {
 			f.Note = fmt.Sprintf("Only the first %d of %s are drawn.", drawnEdges, textreport.Counted(r.edgeCount, "edge"))
 		}

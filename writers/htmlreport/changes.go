@@ -40,9 +40,9 @@ func changeSections(source *table.Source) []*section {
 		return cmp.Or(changeUrgency(a)-changeUrgency(b), bySize(&a.Step, &b.Step))
 	})
 	s := &section{
-		ID: "changes", Title: "Changes", Lead: "Each kernel's metrics on the new side against the base.", total: total, open: 1,
+		ID: "changes", Title: "Changes", Lead: "Each kernel's metrics on the new side against the base.", total: total,
 		columns: []column{
-			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"folder", wordColumn}, {"metric", wordColumn}, {"base", numberColumn},
+			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"folder", pathColumn}, {"metric", wordColumn}, {"base", numberColumn},
 			{"new", numberColumn}, {"change", numberColumn}, {"corrected p", numberColumn}, {"note", textColumn},
 		},
 	}
@@ -71,7 +71,9 @@ func changeUrgency(c *schema.Change) int {
 
 // bySize puts verdicts first, and then the largest relative changes.
 func bySize(a, b *schema.Step) int {
-	return cmp.Or(trueFirst(a.NewText != "", b.NewText != ""), descending(math.Abs(a.RelativeChange.V), math.Abs(b.RelativeChange.V)))
+	fromZero := func(s *schema.Step) bool { return s.Base.Valid && s.Base.V == 0 && s.New.V != 0 }
+	return cmp.Or(trueFirst(a.NewText != "", b.NewText != ""), trueFirst(fromZero(a), fromZero(b)),
+		descending(math.Abs(a.RelativeChange.V), math.Abs(b.RelativeChange.V)))
 }
 
 func changeRow(c *schema.Change) row {
@@ -104,7 +106,7 @@ func runSections(source *table.Source) []*section {
 	runs := &section{
 		ID: "runs", Title: "Runs", Lead: "The result folders that were read.",
 		columns: []column{
-			{"#", numberColumn}, {"side", wordColumn}, {"run", nameColumn}, {"folder", wordColumn}, {"date", wordColumn},
+			{"#", numberColumn}, {"side", wordColumn}, {"run", nameColumn}, {"folder", pathColumn}, {"date", wordColumn},
 			{"exit code", numberColumn}, {"labels", textColumn}, {"compilers", textColumn},
 		},
 	}

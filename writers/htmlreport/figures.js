@@ -148,7 +148,7 @@ const heatMap = {
 				const cell = drawing.box(n ? 'blue' : 'track', left + channel * step, top, step - 1, rowHeight - 1, `block ${block.block}, channel ${channel}: ${number(n)}`);
 				cell.setAttribute('opacity', n ? 0.25 + 0.75 * n / peak : 1);
 			});
-			drawing.box('grey', left + width + 12, top + 3, busiest && Math.max(80 * block.channels / busiest, 1), rowHeight - 7, counted(block.channels, 'channel'));
+			drawing.box('grey', left + width + 12, top + 3, block.channels && Math.max(80 * block.channels / busiest, 1), rowHeight - 7, counted(block.channels, 'channel'));
 		});
 		return {
 			drawing, title: 'Blocks by channel', keys: {blue: 'its block’s busiest channel', track: 'never on'},
@@ -277,7 +277,7 @@ const timeline = {
 const DEPENDENCY_PAINTS = {register: 'blue', memory: 'violet', resource: 'amber'};
 
 const sequence = {
-	draw({instructions, edges}) {
+	draw({instructions, edges = []}) {
 		const [left, rowHeight] = [edges.length ? 64 : 0, 20];
 		const drawing = new Drawing(HALF + 80, instructions.length * rowHeight + 4);
 		const rows = new Map(instructions.map((instruction, i) => [instruction.index, i * rowHeight + 11]));
@@ -315,7 +315,7 @@ const sequence = {
 const change = {
 	draw({unit, noisy, sides}) {
 		const values = [0, ...sides.flatMap(side => [side.value, ...side.interval ?? []])];
-		const [low, high, left] = [least(values), most(values), 110];
+		const [low, high, left] = [least(values), most(values), 140];
 		const [x, drawing] = [scale(low, high || 1, left, WIDE - 130), new Drawing(WIDE, 76)];
 		for (const value of ticks(low, high, 8)) {
 			drawing.line('rule', x(value), 0, x(value), 56);
@@ -323,14 +323,14 @@ const change = {
 		}
 		sides.forEach(({value, text, samples, interval = [value, value]}, i) => {
 			const [y, [from, to]] = [14 + i * 26, interval.map(x)];
-			drawing.text('ink', 0, y, `${['base', 'new'][i]}, ${counted(samples, 'run')}`);
+			drawing.text('ink', 0, y, ['base', 'new'][i] + (noisy ? `, ${counted(samples, 'sample')}` : ''));
 			drawing.box(['grey', 'blue'][i], left, y - 8, x(value) - left, 16);
 			if (from < to) {
 				drawing.add('path', 'ink thick', {d: `M${from} ${y - 5}v10m0 -5H${to}m0 -5v10`}, interval.map(end => withUnit(end, unit)).join(' to '));
 			}
 			drawing.text('ink', to + 8, y, text);
 		});
-		const caption = noisy ? 'Medians. Whiskers are 95% intervals for them, which need six runs.' : 'An exact metric.';
+		const caption = noisy ? 'Medians. Whiskers are 95% intervals for them, which need six samples.' : 'An exact metric.';
 		return {drawing, size: 'wide', title: 'Base and new', caption};
 	},
 };
@@ -396,7 +396,7 @@ const series = {
 	},
 };
 
-const FIGURES = {snapshot, histogram, heatMap, bars, arguments: kernelArguments, timeline, sequence, change, series};
+const FIGURES = {snapshot, histogram, heatMap, bars, arguments: kernelArguments, timeline, sequence, listing: sequence, change, series};
 
 const kindOf = figure => Object.keys(FIGURES).find(kind => kind in figure);
 

@@ -14,7 +14,8 @@ const maxPoints = 600_000
 
 // series names its runs by their places in the section's runs.
 type series struct {
-	Unit string `json:"unit"`
+	Unit  string `json:"unit"`
+	Noisy bool   `json:"noisy"`
 	// Scale names the values of a verdict.
 	Scale []schema.Verdict `json:"scale,omitzero"`
 	// Gaps has the distance from each point's run to the one before, which packs far smaller than the runs.
@@ -64,9 +65,9 @@ func historySections(source *table.Source) []*section {
 			descending(x.RunOrdinal, y.RunOrdinal), bySize(&x.Step, &y.Step), trueFirst(a.Noisy, b.Noisy))
 	})
 	s := &section{
-		ID: "history", Title: "History", Lead: "A series for each kernel and metric, with the latest regressions first.", total: total, open: 2,
+		ID: "history", Title: "History", Lead: "A series for each kernel and metric, with the latest regressions first.", total: total,
 		columns: []column{
-			{"last step", verdictColumn}, {"kernel", nameColumn}, {"folder", wordColumn}, {"metric", wordColumn}, {"series", glanceColumn},
+			{"last step", verdictColumn}, {"kernel", nameColumn}, {"folder", pathColumn}, {"metric", wordColumn}, {"series", glanceColumn},
 			{"latest", numberColumn}, {"noise", numberColumn}, {"first run after it", wordColumn}, {"step", textColumn},
 		},
 	}
@@ -93,7 +94,7 @@ func historySections(source *table.Source) []*section {
 }
 
 func (t *trend) picture() *series {
-	line := &series{Unit: t.Unit, Gaps: make([]int64, 0, t.Points), Values: make([]float64, 0, t.Points)}
+	line := &series{Unit: t.Unit, Noisy: t.Noisy, Gaps: make([]int64, 0, t.Points), Values: make([]float64, 0, t.Points)}
 	if t.Metric == schema.VerdictMetric {
 		line.Scale = slices.Clone(schema.VerdictScale)
 	}

@@ -76,7 +76,7 @@ func Write(w io.Writer, source *table.Source, r *checks.Report) error {
 	script := drawingScript + figuresScript + tablesScript
 	p := page{
 		Report: r, Overview: textreport.FirstLines(r.Overview, textBytes/10), Text: textreport.FirstLines(r.Text, textBytes),
-		Groups: r.Groups(), Outcomes: checks.Outcomes, Sections: sections, Style: template.CSS(style), Script: template.JS(script),
+		Groups: r.Tally(), Outcomes: checks.Outcomes, Sections: sections, Style: template.CSS(style), Script: template.JS(script),
 		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; style-src " + hash(style) + "; script-src " + hash(script),
 	}
 	p.Word, p.Findings, _ = strings.Cut(r.Headline, ": ")

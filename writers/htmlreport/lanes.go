@@ -53,9 +53,9 @@ func laneSections(source *table.Source) []*section {
 		}
 	}
 	s := &section{
-		ID: "lanes", Title: "Lane efficiency", Lead: "Kernels in counter dumps, by idle lane slots.", total: total, open: 1,
+		ID: "lanes", Title: "Lane efficiency", Lead: "Kernels in counter dumps, by idle lane slots.", total: total,
 		columns: []column{
-			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"dump", wordColumn}, {"width utilization", numberColumn},
+			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"dump", pathColumn}, {"width utilization", numberColumn},
 			{"mask efficiency", numberColumn}, {"idle slots", numberColumn}, {"launches", numberColumn}, {"time", numberColumn}, {"finding", textColumn},
 		},
 	}

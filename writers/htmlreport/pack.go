@@ -15,8 +15,8 @@ import (
 	"kernlens/writers/textreport"
 )
 
-// pageRows is how many rows a table shows at once.
-const pageRows = 25
+// pageRows is how many rows a table shows at first.
+const pageRows = 10
 
 // packed is a section as the page holds it. A browser inflates only in the
 // background, so the first rows are plain and appear with the page.
@@ -30,7 +30,6 @@ func (p packed) size() int { return len(p.First) + len(p.Rest) }
 
 type opening struct {
 	Columns  []column `json:"columns"`
-	Open     int      `json:"open"`
 	PageRows int      `json:"pageRows"`
 	Runs     []string `json:"runs,omitzero"`
 	Rows     []row    `json:"rows"`
@@ -84,7 +83,7 @@ func (s *section) keepDetails(n int) {
 func (s *section) encode() error {
 	split := min(len(s.rows), pageRows)
 	// Marshal escapes <, so the text cannot end its script element.
-	first, err := json.Marshal(opening{s.columns, s.open, pageRows, s.runs, s.rows[:split]})
+	first, err := json.Marshal(opening{s.columns, pageRows, s.runs, s.rows[:split]})
 	if s.packed = (packed{First: template.JS(first)}); err != nil || split == len(s.rows) {
 		return err
 	}

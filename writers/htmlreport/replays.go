@@ -79,17 +79,14 @@ func replaySections(source *table.Source, r *checks.Report) []*section {
 		}
 	}
 	s := &section{
-		ID: "replays", Title: "Replays", Lead: "Each replay against its recording.", total: total, open: 1,
+		ID: "replays", Title: "Replays", Lead: "Each replay against its recording.", total: total,
 		columns: []column{
-			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"folder", wordColumn}, {"snapshot", glanceColumn},
+			{"verdict", verdictColumn}, {"kernel", nameColumn}, {"folder", pathColumn}, {"snapshot", glanceColumn},
 			{"written", numberColumn}, {"differing", numberColumn}, {"time", numberColumn}, {"launches", numberColumn}, {"finding", textColumn},
 		},
 	}
 	for _, c := range replays {
 		s.rows = append(s.rows, c.row(launches[c.Source]))
-	}
-	if len(replays) > 1 && replays[1].DifferingBytes.V > 0 {
-		s.open++
 	}
 	return []*section{s}
 }

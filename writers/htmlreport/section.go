@@ -19,8 +19,6 @@ type section struct {
 	ID, Title, Lead string
 
 	columns []column
-	// open is how many rows show their details from the start.
-	open int
 	// rows are the most urgent of total, in that order.
 	rows  []row
 	total int
@@ -51,6 +49,7 @@ const (
 	nameColumn    columnKind = "name"
 	textColumn    columnKind = "text"
 	wordColumn    columnKind = "word"
+	pathColumn    columnKind = "path"
 	verdictColumn columnKind = "verdict"
 	numberColumn  columnKind = "number"
 	// A glance is a small form of the row's first picture. It sorts by its cell's key.
@@ -109,8 +108,10 @@ type figure struct {
 	Arguments *arguments   `json:"arguments,omitzero"`
 	Timeline  *timeline    `json:"timeline,omitzero"`
 	Sequence  *sequence    `json:"sequence,omitzero"`
-	Change    *change      `json:"change,omitzero"`
-	Series    *series      `json:"series,omitzero"`
+	// Listing is a sequence with no edges.
+	Listing *sequence `json:"listing,omitzero"`
+	Change  *change   `json:"change,omitzero"`
+	Series  *series   `json:"series,omitzero"`
 }
 
 // bars is a few shares of a whole, which need not add up to it.

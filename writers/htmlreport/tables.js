@@ -1,11 +1,23 @@
-const collator = new Intl.Collator('en', {numeric: true});
+// naturalKey orders main:9 before main:10. A collator would too, but is slow on many rows.
+const naturalKey = text => text.toLowerCase().replace(/\d+/g, digits => digits.padStart(20, '0'));
+
+// firstOfEachKind picks the rows that are open at the start: the most urgent to have each kind of picture,
+// of which those of noisy and of exact metrics are two.
+function firstOfEachKind(rows) {
+	const kinds = new Set();
+	return new Set(rows.filter(row => {
+		const before = kinds.size;
+		row.d?.figures?.forEach(figure => kinds.add(`${kindOf(figure)} ${figure[kindOf(figure)].noisy}`));
+		return kinds.size > before;
+	}));
+}
 
 // A table holds all its rows as data, and only one page of them as elements.
 class Table {
 	constructor(section) {
-		const {columns, open, pageRows, runs, rows} = JSON.parse(section.querySelector('.first').textContent);
-		Object.assign(this, {section, columns, pageRows, runs, rows, start: 0, sortedBy: null, shown: rows});
-		this.opened = new Set(rows.slice(0, open).filter(row => row.d?.figures || row.d?.text));
+		const {columns, pageRows, runs, rows} = JSON.parse(section.querySelector('.first').textContent);
+		Object.assign(this, {section, columns, pageRows, leastPageRows: pageRows, runs, rows, start: 0, sortedBy: null, shown: rows});
+		this.opened = firstOfEachKind(rows);
 
 		this.filter = html('input', {type: 'search', placeholder: 'Filter', 'aria-label': 'Filter the rows by words'});
 		this.filter.addEventListener('input', () => this.select());
@@ -16,7 +28,12 @@ class Table {
 		this.status = html('span', {class: 'quiet', role: 'status'});
 		this.previous = this.button('Previous', () => this.turn(-1));
 		this.next = this.button('Next', () => this.turn(1));
-		this.pager = html('div', {class: 'pager'}, this.status, this.previous, this.next);
+		const length = html('select', {'aria-label': 'Rows on a page'}, ...[pageRows, 50, 200].map(n => html('option', {value: n}, `${n} rows`)));
+		length.addEventListener('change', () => {
+			this.pageRows = Number(length.value);
+			this.select();
+		});
+		this.pager = html('div', {class: 'pager'}, this.status, length, this.previous, this.next);
 		const table = html('table', {}, html('thead', {}, html('tr', {}, html('th', {}), ...this.headers)), this.body);
 		section.append(html('div', {class: 'scroll'}, table), this.pager);
 		this.render();
@@ -69,12 +86,11 @@ class Table {
 		}
 		const {column, direction} = this.sortedBy;
 		const {kind} = this.columns[column];
-		const byKey = (a, b) => (a.k ?? 0) - (b.k ?? 0);
-		const byText = (a, b) => collator.compare(a.t, b.t);
-		const compare = kind === 'number' || kind === 'glance' ? byKey : byText;
+		const keyOf = kind === 'number' || kind === 'glance' ? cell => cell.k ?? 0 : cell => cell.natural ??= naturalKey(cell.t);
 		// What is unknown is not 0, and goes last either way.
 		const isKnown = row => kind === 'glance' || row.c[column].t;
-		const known = this.rows.filter(isKnown).sort((a, b) => direction * compare(a.c[column], b.c[column]));
+		const known = this.rows.filter(isKnown).map(row => ({row, key: keyOf(row.c[column])}))
+			.sort((a, b) => a.key === b.key ? 0 : a.key < b.key ? -direction : direction).map(({row}) => row);
 		return known.concat(this.rows.filter(row => !isKnown(row)));
 	}
 
@@ -100,7 +116,7 @@ class Table {
 		this.status.textContent = range + filtered;
 		this.previous.disabled = this.start === 0;
 		this.next.disabled = this.start + page.length >= this.shown.length;
-		this.pager.hidden = page.length === this.rows.length;
+		this.pager.hidden = page.length === this.rows.length && page.length <= this.leastPageRows;
 	}
 
 	renderRow(row) {
@@ -133,7 +149,8 @@ class Table {
 		case 'number':
 			return html('td', {class: kind}, text ?? '–');
 		case 'word':
-			return html('td', {class: kind, title: text ?? ''}, text);
+		case 'path':
+			return html('td', {class: kind, title: text ?? ''}, html('bdi', {dir: 'ltr'}, text));
 		default:
 			return html('td', {class: kind}, text);
 		}

@@ -6,7 +6,6 @@ import (
 
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
-	"kernlens/writers/textreport"
 )
 
 const picturedDevices = 200
@@ -35,7 +34,7 @@ func trafficSections(source *table.Source) []*section {
 		}
 	}
 	s := &section{
-		ID: "traffic", Title: "Data movement", Lead: "Offload logs by device, by bytes copied. Recordings' own logs come last.", total: total, open: 1,
+		ID: "traffic", Title: "Data movement", Lead: "Offload logs by device, by bytes copied. Recordings' own logs come last.", total: total,
 		columns: []column{
 			{"log", nameColumn}, {"device", numberColumn}, {"timeline", glanceColumn}, {"launches", numberColumn}, {"to device", numberColumn},
 			{"from device", numberColumn}, {"allocations", numberColumn}, {"peak memory", numberColumn}, {"note", textColumn},
@@ -72,17 +71,19 @@ func wasteSection(source *table.Source, logs map[string]schema.EventLog) *sectio
 		return cmp.Or(trueFirst(!logs[a.Source].BesideRecordings, !logs[b.Source].BesideRecordings), descending(a.Bytes, b.Bytes))
 	})
 	s := &section{
-		ID: "waste", Title: "Avoidable transfers", Lead: "Copies and allocations that the logs show to be avoidable. None is in two rows.", total: total,
+		ID: "waste", Title: "Avoidable transfers", Lead: "Copies and allocations that the logs show to be avoidable. None is in two rows. Open a row for its cure.", total: total,
 		columns: []column{
-			{"pattern", verdictColumn}, {"data", nameColumn}, {"place", wordColumn}, {"log", wordColumn},
-			{"operations", numberColumn}, {"bytes", numberColumn}, {"time", numberColumn}, {"cure", textColumn},
+			{"pattern", verdictColumn}, {"data", nameColumn}, {"place", wordColumn}, {"log", pathColumn},
+			{"operations", numberColumn}, {"bytes", numberColumn}, {"time", numberColumn},
 		},
 	}
 	for _, f := range findings {
-		s.rows = append(s.rows, row{Tone: notable, Cells: []cell{
-			text(string(f.Pattern)), text(dataName(&f.Site)), text(f.Place), text(f.Source + ":" + textreport.Amount(float64(f.Line))),
-			count(table.Some(f.Operations)), size(table.Some(f.Bytes)), duration(f.DurationNS), text(f.Cure),
-		}})
+		d := &detail{}
+		d.fact("cure", f.Cure)
+		s.rows = append(s.rows, row{notable, []cell{
+			text(string(f.Pattern)), text(dataName(&f.Site)), text(f.Place), text(fmt.Sprintf("%s:%d", f.Source, f.Line)),
+			count(table.Some(f.Operations)), size(table.Some(f.Bytes)), duration(f.DurationNS),
+		}, d})
 	}
 	return s
 }

@@ -16,7 +16,11 @@ import (
 // MaxBytes fits a GitHub comment, which is smaller than a job summary.
 const MaxBytes = 65_000
 
-const listed = 30
+// The table of checks has at most listed rows. Those that prove nothing only fill it up to listedUnverified.
+const (
+	listed           = 30
+	listedUnverified = 10
+)
 
 // Write renders the report: the verdict, the counts, the checks that need attention, and the text report, folded.
 func Write(w io.Writer, r *checks.Report) error {
@@ -24,9 +28,16 @@ func Write(w io.Writer, r *checks.Report) error {
 	mark := [...]string{checks.Failed: "❌", checks.Incomplete: "⚠️", checks.Known: "➖", checks.Unverified: "➖", checks.Passed: "✅"}[r.Outcome()]
 	fmt.Fprintf(&page, "## %s %s\n\n", mark, plain.Replace(r.Headline))
 	page.WriteString(fenced(r.Overview, MaxBytes/16))
-	writeCounts(&page, r)
-	writeUrgent(&page, r)
-	const opening, closing = "<details><summary>Text report</summary>\n\n", "</details>\n"
+	tally := r.Tally()
+	if len(tally) > 0 {
+		writeCounts(&page, tally)
+		writeUrgent(&page, r)
+	}
+	opening, closing := "<details><summary>Text report</summary>\n\n", "</details>\n"
+	if len(tally) == 0 {
+		// With nothing checked, the text is all that there is to read.
+		opening, closing = "", ""
+	}
 	text := fenced(r.Text, MaxBytes-page.Len()-len(opening)-len(closing))
 	_, err := io.WriteString(w, page.String()+opening+text+closing)
 	return err
@@ -34,13 +45,13 @@ func Write(w io.Writer, r *checks.Report) error {
 
 var plain = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "<", "&lt;", "&", "&amp;")
 
-func writeCounts(page *strings.Builder, r *checks.Report) {
+func writeCounts(page *strings.Builder, tally []checks.Group) {
 	page.WriteString("| check |")
 	for _, outcome := range checks.Outcomes {
 		fmt.Fprintf(page, " %s |", outcome)
 	}
 	page.WriteString("\n|---|" + strings.Repeat("--:|", len(checks.Outcomes)) + "\n")
-	for _, g := range r.Groups() {
+	for _, g := range tally {
 		fmt.Fprintf(page, "| %s |", cell(g.Kind, 40))
 		for outcome, n := range g.Counts {
 			if n > 0 && checks.Outcome(outcome) < checks.Known {
@@ -62,7 +73,7 @@ func writeUrgent(page *strings.Builder, r *checks.Report) {
 	page.WriteString("| outcome | check | of | in | finding |\n|---|---|---|---|---|\n")
 	for i, c := range urgent {
 		row := fmt.Sprintf("| %s | %s | %s | %s | %s |\n", c.Outcome, cell(c.Kind, 40), cell(c.Name, 100), cell(c.Folder, 80), cell(c.Summary(), 240))
-		if page.Len()+len(row) > MaxBytes/2 {
+		if page.Len()+len(row) > MaxBytes/2 || c.Outcome == checks.Unverified && i >= listedUnverified {
 			more += len(urgent) - i
 			break
 		}
