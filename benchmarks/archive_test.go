@@ -21,21 +21,30 @@ func intoFreshFolder(b *testing.B, work func(folder string) error) {
 	}
 }
 
+func eachArchivedWorkload(b *testing.B, run func(b *testing.B, captures string)) {
+	for _, name := range []string{"campaign", "records"} {
+		b.Run(name, func(b *testing.B) { run(b, workload(b, name)) })
+	}
+}
+
 func BenchmarkArchiveAdd(b *testing.B) {
-	campaign := workload(b, "campaign")
-	intoFreshFolder(b, func(folder string) error {
-		_, err := archive.Add(b.Context(), folder, campaign, "a", archive.AddOptions{})
-		return err
+	eachArchivedWorkload(b, func(b *testing.B, captures string) {
+		intoFreshFolder(b, func(folder string) error {
+			_, err := archive.Add(b.Context(), folder, captures, "a", archive.AddOptions{})
+			return err
+		})
 	})
 }
 
 func BenchmarkArchiveRestore(b *testing.B) {
-	store := b.TempDir()
-	if _, err := archive.Add(b.Context(), store, workload(b, "campaign"), "a", archive.AddOptions{}); err != nil {
-		b.Fatal(err)
-	}
-	intoFreshFolder(b, func(folder string) error {
-		_, err := archive.Restore(b.Context(), store, "a", folder, archive.RestoreOptions{})
-		return err
+	eachArchivedWorkload(b, func(b *testing.B, captures string) {
+		store := b.TempDir()
+		if _, err := archive.Add(b.Context(), store, captures, "a", archive.AddOptions{}); err != nil {
+			b.Fatal(err)
+		}
+		intoFreshFolder(b, func(folder string) error {
+			_, err := archive.Restore(b.Context(), store, "a", folder, archive.RestoreOptions{})
+			return err
+		})
 	})
 }
