@@ -83,21 +83,37 @@ func TestArchiveCommands(t *testing.T) {
 	archiveRun(t, "archive copy B C first", 1, "not copied")
 }
 
+// archiveKillAt kills a command once a path matches moment, or matches done because the moment was missed.
+func archiveKillAt(t *testing.T, cmd *exec.Cmd, moment, done string) {
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); !archiveHas(moment) && !archiveHas(done) && time.Now().Before(deadline); {
+		time.Sleep(100 * time.Microsecond)
+	}
+	_ = cmd.Process.Kill() // it may have finished
+	t.Log(moment, cmd.Wait())
+}
+
+func TestArchiveRestoreClearsUpAfterAKilledOne(t *testing.T) {
+	self, noise := archiveSetUp(t)
+	archiveRun(t, "archive add A c --name a", 0, "Stored")
+	archiveKillAt(t, archiveProcess(t, self, "archive", "restore", "A", "a", "-o", "r-a"), "r-a/.kernlens*/work/noise", "r-a/noise")
+	if archiveHas("r-a/[^.]*") {
+		t.Skip("the restore was too quick to kill")
+	}
+	if archiveWantNoise(t, "a", noise); archiveHas("r-a/.kernlens*") {
+		t.Error("the killed restore's files are still there")
+	}
+}
+
 func TestArchiveSurvivesKills(t *testing.T) {
 	self, noise := archiveSetUp(t)
 	for i, moment := range []string{
-		"tmp/*/campaign", "tmp/*/[A-Z2-7]*", "tmp/*/campaign/.kernlens*", "tmp/*/campaign/result", "tmp/*/campaign/files-2.zst", "tmp/*/campaign/SHA256SUMS",
+		"tmp/*/work", "tmp/*/[A-Z2-7]*", "tmp/*/work/.kernlens*", "tmp/*/work/result", "tmp/*/work/files-2.zst", "tmp/*/work/SHA256SUMS",
 	} {
 		name := fmt.Sprint("n", i)
-		cmd := archiveProcess(t, self, "archive", "add", "A", "c", "--name", name)
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		for deadline := time.Now().Add(time.Minute); !archiveHas("A/"+moment) && !archiveHas("A/campaigns/"+name) && time.Now().Before(deadline); {
-			time.Sleep(100 * time.Microsecond)
-		}
-		_ = cmd.Process.Kill() // it may have finished
-		t.Log(moment, cmd.Wait())
+		archiveKillAt(t, archiveProcess(t, self, "archive", "add", "A", "c", "--name", name), "A/"+moment, "A/campaigns/"+name)
 		archiveRun(t, "archive verify A", 0, "No damage")
 		if !archiveHas("A/campaigns/" + name) {
 			archiveRun(t, "archive add A c --name "+name, 0, "Stored")

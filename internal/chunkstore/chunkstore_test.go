@@ -134,3 +134,17 @@ func TestDamageToAPackCostsOnlyTheChunksItTouches(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAPackNeverGivesWrongBytes(f *testing.F) {
+	first := bytes.Repeat(noise(1, 24), 1000)
+	chunks := [][]byte{first, changed(first, 5), []byte("short")}
+	store := f.TempDir()
+	path := filepath.Join(store, write(f, store, math.MaxInt, chunks...).Packs[0].Path())
+	f.Add(must(os.ReadFile(path)))
+	f.Fuzz(func(t *testing.T, pack []byte) {
+		if err := os.WriteFile(path, pack, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		readable(t, store, chunks...)
+	})
+}

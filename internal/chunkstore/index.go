@@ -17,7 +17,7 @@ import (
 	"kernlens/internal/regular"
 )
 
-// ListPacks names the packs in a folder, newest first.
+// ListPacks names the packs in a folder, newest first. A subfolder that cannot be read costs only its own.
 func ListPacks(folder string) ([]PackName, error) {
 	var names []PackName
 	written := map[PackName]time.Time{}
@@ -29,10 +29,7 @@ func ListPacks(folder string) ([]PackName, error) {
 		if len(subfolder.Name()) != 2 {
 			continue
 		}
-		files, err := os.ReadDir(filepath.Join(folder, subfolder.Name()))
-		if err != nil {
-			return nil, err
-		}
+		files, _ := os.ReadDir(filepath.Join(folder, subfolder.Name()))
 		for _, file := range files {
 			name := PackName(strings.TrimSuffix(file.Name(), packSuffix))
 			if info, err := file.Info(); err == nil && name.Valid() && name.Path() == filepath.Join(subfolder.Name(), file.Name()) {

@@ -105,6 +105,16 @@ func TestWhatAddRefuses(t *testing.T) {
 	p.wantWhole("a")
 }
 
+func TestAFileTooLargeToListIsRefused(t *testing.T) {
+	p := newPlace(t)
+	put(p.in("huge"), nil)
+	if err := os.Truncate(p.in("huge"), 3<<40+1); err != nil {
+		t.Skip(err)
+	}
+	_, err := p.tryAdd("a", archive.AddOptions{})
+	wantError(t, err, "huge: it is over 3 TiB")
+}
+
 func TestAFileThatChangesFailsTheAdd(t *testing.T) {
 	for name, change := range map[string]func(p place){
 		"rewritten with its old time": func(p place) {

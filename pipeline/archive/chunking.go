@@ -19,6 +19,8 @@ const (
 	// chunkBytes may change without a new format, but chunks of different sizes are never shared.
 	chunkBytes    = 256 << 10
 	chunksPerTask = 16
+	// maxFileBytes keeps a file's line in the list short enough to be read back.
+	maxFileBytes = 3 << 40
 )
 
 var (
@@ -66,6 +68,9 @@ func (r *fileReader) store(ctx context.Context, folder regular.Folder, g group) 
 			return nil, fileError(g.path(i), err)
 		}
 		defer file.Close()
+		if file.Size > maxFileBytes {
+			return nil, fileError(g.path(i), errors.New("it is over 3 TiB, the most that an archive takes in one file"))
+		}
 		awaitNextTick(status.Changed)
 		_, role, layout := record.Classify(name)
 		f := &files[i]

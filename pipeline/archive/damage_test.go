@@ -86,6 +86,22 @@ func TestADamagedChunkIsStoredAgainAndMendsEarlierCampaigns(t *testing.T) {
 	p.wantSound(1)
 }
 
+func TestAnUnreadableFolderOfPacksCostsOnlyItsFiles(t *testing.T) {
+	p := newPlace(t)
+	put(p.in("first"), []byte("first"))
+	p.add("a")
+	folder := p.find("archive/packs/*")
+	put(p.in("second"), []byte("second"))
+	p.add("b")
+	check(os.RemoveAll(folder))
+	put(folder, nil)
+	lost, _, _ := p.verify()
+	same(t, []string{"a:first", "b:first"}, lost)
+	target, err := p.restore("b", archive.RestoreOptions{})
+	same(t, true, errors.Is(err, archive.ErrDamaged))
+	same(t, "second", string(must(os.ReadFile(filepath.Join(target, "second")))))
+}
+
 func TestADamagedResultIsNeitherCopiedNorUsed(t *testing.T) {
 	p := newPlace(t, "v23-saxpy-match")
 	p.add("a")

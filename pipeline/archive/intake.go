@@ -20,6 +20,8 @@ import (
 const (
 	groupsPerBatch = 8192
 	groupsPerTask  = 32
+	// heldLineBytes bounds what a task gathers of the list, as each GiB of a file adds 300 KB to it.
+	heldLineBytes = 1 << 20
 )
 
 // ErrChanged reports a folder that was written to while it was being added.
@@ -49,7 +51,7 @@ func (in *intake) finish() error { return errors.Join(in.list.Close(), in.file.C
 
 func (in *intake) discard() { in.file.Close() }
 
-// taken is what one task made of its groups.
+// taken is what a task made of some groups.
 type taken struct {
 	lines        []byte
 	stamps       []uint64
@@ -59,17 +61,23 @@ type taken struct {
 }
 
 func (in *intake) take(ctx context.Context, all groups) error {
-	return eachTask(ctx, in.pool, all, func(groups []group) (*taken, error) {
+	return eachTask(ctx, in.pool, all, func(groups []group, emit func(*taken) error) error {
 		t, folders := new(taken), openFolders{root: in.source}
 		defer folders.close()
 		reader := in.newFileReader()
 		defer reader.close()
 		for _, g := range groups {
 			if err := in.takeGroup(ctx, t, reader, folders.open(g.folder), g); err != nil {
-				return nil, err
+				return err
+			}
+			if len(t.lines) >= heldLineBytes {
+				if err := emit(t); err != nil {
+					return err
+				}
+				t = new(taken)
 			}
 		}
-		return t, nil
+		return emit(t)
 	}, func(t *taken) error {
 		for _, path := range t.leftOut {
 			in.report.note(shown(path) + " is a pipe, socket or device, and is left out")
@@ -131,7 +139,8 @@ func (in *intake) checkUnchanged(ctx context.Context, parts ...groups) error {
 	}
 	left := in.stamps
 	for _, part := range parts {
-		err := eachTask(ctx, in.pool, part, func(groups []group) (seen []sighting, err error) {
+		err := eachTask(ctx, in.pool, part, func(groups []group, emit func([]sighting) error) error {
+			var seen []sighting
 			folders := openFolders{root: in.source}
 			defer folders.close()
 			for _, g := range groups {
@@ -144,7 +153,7 @@ func (in *intake) checkUnchanged(ctx context.Context, parts ...groups) error {
 					seen = append(seen, sighting{g.path(i), stamp(g.kind, g.path(i), status)})
 				}
 			}
-			return seen, nil
+			return emit(seen)
 		}, func(seen []sighting) error {
 			for _, s := range seen {
 				if len(left) == 0 || left[0] != s.stamp {
@@ -165,10 +174,10 @@ func (in *intake) checkUnchanged(ctx context.Context, parts ...groups) error {
 }
 
 // eachTask deals groups out to the workers, and commits the results in order.
-func eachTask[T any](ctx context.Context, pool *ordered.Pool, all groups, task func([]group) (T, error), commit func(T) error) error {
+func eachTask[T any](ctx context.Context, pool *ordered.Pool, all groups, task func(groups []group, emit func(T) error) error, commit func(T) error) error {
 	return inBatches(all, groupsPerBatch, func(group) int { return 1 }, func(batch []group) error {
 		tasks := slices.Collect(slices.Chunk(batch, groupsPerTask))
-		return ordered.Map(ctx, pool, len(tasks), func(i int) (T, error) { return task(tasks[i]) }, commit)
+		return ordered.Stream(ctx, pool, len(tasks), func(i int, emit func(T) error) error { return task(tasks[i], emit) }, commit)
 	})
 }
 

@@ -1,6 +1,8 @@
 package archive_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -8,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"kernlens/configs"
 	"kernlens/pipeline"
@@ -90,6 +94,31 @@ func TestRestoreLeavesExistingFilesAlone(t *testing.T) {
 		wantError(t, err, text)
 	}
 	same(t, before, describe(p.root))
+}
+
+func TestNoListOfFilesLeadsOutOfTheTarget(t *testing.T) {
+	p := newPlace(t)
+	put(p.in("victim"), []byte("untouched"))
+	p.add("a")
+	before, encoder := describe(p.captures), must(zstd.NewWriter(nil))
+	line := func(kind, rest string) string { return kind + " 777 0 0 1 0 " + rest + "\n" }
+	link := line("l", "link "+p.captures)
+	for _, lines := range []string{
+		line("f", p.in("new")), line("f", "../new"), line("f", "%2E%2E/new"), line("o", "../new"),
+		link + line("f", "link/new"), link + line("d", "link/new"), link + line("l", "link/new x"),
+		link + line("d", "link"), line("d", "link") + link + line("f", "link/new"), line("l", "link "+p.in("victim")) + line("f", "link"),
+	} {
+		list := encoder.EncodeAll([]byte(line("d", ".")+lines), nil)
+		put(p.find("archive/campaigns/a/files-1.zst"), list)
+		put(p.find("archive/campaigns/a/SHA256SUMS"), fmt.Appendf(nil, "%x  files-1.zst\n", sha256.Sum256(list)))
+		for _, follow := range []bool{false, true} {
+			target, err := p.restore("a", archive.RestoreOptions{FollowLinks: follow})
+			if left, _ := os.ReadDir(filepath.Dir(target)); err == nil || len(left) > 0 {
+				t.Errorf("%q gave %v, and left %v", lines, err, left)
+			}
+			same(t, before, describe(p.captures))
+		}
+	}
 }
 
 func TestCopyTakesOnlyWhatIsNeeded(t *testing.T) {

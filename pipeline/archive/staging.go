@@ -5,12 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
 
 	"kernlens/internal/atomicdir"
 	"kernlens/internal/chunkstore"
@@ -25,9 +22,8 @@ const maxIndexedChunks = 16 << 20
 type staging struct {
 	archive *archive
 	name    string
-	scratch string
+	scratch scratch
 	folder  string // becomes the campaign's
-	lock    *os.File
 	chunks  *chunkstore.Writer
 }
 
@@ -36,28 +32,20 @@ func (a *archive) stage(ctx context.Context, name string) (*staging, error) {
 	if err := a.checkFree(name); err != nil {
 		return nil, err
 	}
-	a.removeAbandoned()
 	existing, err := a.index(ctx, maxIndexedChunks)
 	if err != nil {
 		return nil, err
 	}
-	scratch := atomicdir.ScratchIn(a.join(scratchFolder))
-	s := &staging{archive: a, name: name, scratch: scratch, folder: filepath.Join(scratch, "campaign"), chunks: chunkstore.NewWriter(existing, scratch)}
-	if err := os.MkdirAll(s.folder, 0o777); err != nil {
-		s.close()
+	scratch, err := newScratch(a.join(scratchFolder), 0o777)
+	if err != nil {
 		return nil, err
 	}
-	s.markAlive()
-	return s, nil
+	return &staging{archive: a, name: name, scratch: scratch, folder: scratch.work, chunks: chunkstore.NewWriter(existing, scratch.path)}, nil
 }
 
 func (s *staging) close() {
 	s.chunks.Discard()
-	// On NFS, a folder with an open file cannot be removed.
-	if s.lock != nil {
-		s.lock.Close()
-	}
-	os.RemoveAll(s.scratch)
+	s.scratch.remove()
 }
 
 // commit makes the data last, then what refers to it, and then shows the campaign with one rename.
@@ -134,41 +122,4 @@ func resultFiles(folder string) ([]string, error) {
 		files[i] = path.Join(resultFolder, path.Base(name))
 	}
 	return files, nil
-}
-
-// lockName has the host in it, because some file systems show a lock only to the host that took it.
-func lockName() string {
-	host, _ := os.Hostname()
-	return "lock-" + url.PathEscape(host)
-}
-
-// markAlive lets a later writer on this host tell that the scratch folder was abandoned.
-// Where there are no locks, the folder is just never removed for us.
-func (s *staging) markAlive() {
-	lock, err := os.Create(filepath.Join(s.scratch, "lock"))
-	if err != nil {
-		return
-	}
-	if s.lock = lock; tryLock(lock) {
-		_ = os.Rename(lock.Name(), filepath.Join(s.scratch, lockName()))
-	}
-}
-
-func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
-
-// removeAbandoned frees the space that killed writers took. It renames a folder first,
-// so that a writer wrongly taken for dead fails, and cannot publish half a campaign.
-func (a *archive) removeAbandoned() {
-	entries, _ := os.ReadDir(a.join(scratchFolder))
-	for _, entry := range entries {
-		lock, err := os.OpenFile(a.join(scratchFolder, entry.Name(), lockName()), os.O_RDWR, 0)
-		if err != nil {
-			continue
-		}
-		abandoned := atomicdir.IsScratch(entry.Name()) && tryLock(lock)
-		lock.Close()
-		if doomed := atomicdir.ScratchIn(a.join(scratchFolder)); abandoned && os.Rename(a.join(scratchFolder, entry.Name()), doomed) == nil {
-			os.RemoveAll(doomed)
-		}
-	}
 }

@@ -12,21 +12,21 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kernlens/internal/atomicdir"
 	"kernlens/internal/filelist"
 )
 
 // tree is a campaign being restored into a hidden folder inside its target. Nothing can be written
 // outside that: paths are checked when read, every parent is a folder made here, and links come last.
 type tree struct {
-	target, scratch string
-	madeTarget      bool
-	isFolder        map[string]bool
-	folders, links  []filelist.Entry
+	target         string
+	scratch        scratch
+	madeTarget     bool
+	isFolder       map[string]bool
+	folders, links []filelist.Entry
 }
 
 func newTree(target string) (*tree, error) {
-	t := &tree{target: target, scratch: atomicdir.ScratchIn(target), madeTarget: !exists(target), isFolder: map[string]bool{".": true}}
+	t := &tree{target: target, madeTarget: !exists(target), isFolder: map[string]bool{".": true}}
 	if err := os.MkdirAll(target, 0o777); err != nil {
 		return nil, err
 	}
@@ -36,7 +36,9 @@ func newTree(target string) (*tree, error) {
 		return nil, fmt.Errorf("%s is not empty, and a restore never writes over or among existing files", target)
 	}
 	// Private until each file has its own mode.
-	return t, os.Mkdir(t.scratch, 0o700)
+	var err error
+	t.scratch, err = newScratch(target, 0o700)
+	return t, err
 }
 
 func exists(path string) bool {
@@ -44,7 +46,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (t *tree) path(name string) string { return filepath.Join(t.scratch, name) }
+func (t *tree) path(name string) string { return filepath.Join(t.scratch.work, name) }
 
 // prepare makes a folder, notes a link, or sees that a file has a folder to go in.
 func (t *tree) prepare(entry filelist.Entry) error {
@@ -130,7 +132,7 @@ func (t *tree) commit() error {
 }
 
 func (t *tree) moveUp() error {
-	entries, err := os.ReadDir(t.scratch)
+	entries, err := os.ReadDir(t.scratch.work)
 	if err != nil {
 		return err
 	}
@@ -143,12 +145,13 @@ func (t *tree) moveUp() error {
 			return err
 		}
 	}
-	return os.Remove(t.scratch)
+	t.scratch.remove()
+	return nil
 }
 
 // discard removes whatever was not committed.
 func (t *tree) discard() {
-	os.RemoveAll(t.scratch)
+	t.scratch.remove()
 	if t.madeTarget {
 		_ = os.Remove(t.target) // it stays if anything is in it
 	}

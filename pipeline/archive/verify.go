@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,10 +98,7 @@ func (a *archive) checkMarker(report *reporter) {
 func (v *verifying) checkPacks(ctx context.Context, packs []chunkstore.PackName) error {
 	faults := make([]error, len(packs))
 	err := ordered.Each(ctx, v.pool, len(packs), func(i int) error {
-		sum, err := hashFile(v.archive.join(packsFolder, packs[i].Path()))
-		if faults[i] = plainCause(err); err == nil && sum != string(packs[i]) {
-			faults[i] = errors.New("its SHA-256 is not its name")
-		}
+		faults[i] = v.checkPack(packs[i])
 		return nil
 	})
 	v.packFaults = map[chunkstore.PackName]error{}
@@ -108,6 +106,14 @@ func (v *verifying) checkPacks(ctx context.Context, packs []chunkstore.PackName)
 		v.packFaults[name] = faults[i]
 	}
 	return err
+}
+
+func (v *verifying) checkPack(pack chunkstore.PackName) error {
+	sum, err := hashFile(v.archive.join(packsFolder, pack.Path()))
+	if err == nil && sum != string(pack) {
+		return errors.New("its SHA-256 is not its name")
+	}
+	return plainCause(err)
 }
 
 func (v *verifying) checkCampaign(ctx context.Context, name string) error {
@@ -122,7 +128,7 @@ func (v *verifying) checkCampaign(ctx context.Context, name string) error {
 	for _, pack := range record.Packs {
 		fault, present := v.packFaults[pack]
 		if v.used[pack] = true; !present {
-			fault = errMissing
+			fault = cmp.Or(v.checkPack(pack), errors.New("its folder cannot be listed"))
 		}
 		if fault != nil {
 			v.report.damage(Damage{Campaign: name, Path: filepath.Join(packsFolder, pack.Path()), Cause: fault})
