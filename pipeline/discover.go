@@ -64,7 +64,7 @@ func (r *run) discover(ctx context.Context, roots []root) ([]*folder, error) {
 	for i, root := range roots {
 		if root.file != "" {
 			w.name(tops[i], root.file)
-		} else if len(roots) > 1 && !slices.ContainsFunc(w.folders, tops[i].holdsFilesOf) {
+		} else if len(roots) > 1 && tops[i].err == nil && !slices.ContainsFunc(w.folders, tops[i].holdsFilesOf) {
 			r.warnings = append(r.warnings, r.paths[i]+" holds no files")
 		}
 	}

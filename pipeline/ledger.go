@@ -42,14 +42,27 @@ func (l *ledger) row(name string) *schema.Input {
 
 func (l *ledger) report(findings ...schema.Finding) { l.findings = append(l.findings, findings...) }
 
-// batches returns the rows of the files that keep selects.
-func (l *ledger) batches(keep fileFilter) batches {
-	f := l.folder
-	for name := range f.named {
-		if l.row(name).Format == "" {
+// refuseUnread fails each file that was asked for by name and gave nothing, unless it has failed already.
+func (l *ledger) refuseUnread() {
+	failed := map[string]bool{}
+	for _, finding := range l.findings {
+		failed[finding.File] = failed[finding.File] || finding.Severity == schema.Error
+	}
+	for name := range l.folder.named {
+		switch {
+		case l.row(name).Format != "" || failed[name]:
+		case l.folder.special[name]:
+			l.report(diag.Failure(name, errors.New("a pipe or a device cannot be read twice; save it to a file first")))
+		default:
 			l.report(diag.Failure(name, errors.New("this is no file that kernlens reads")))
 		}
 	}
+}
+
+// batches returns the rows of the files that keep selects.
+func (l *ledger) batches(keep fileFilter) batches {
+	f := l.folder
+	l.refuseUnread()
 	inputs := make([]schema.Input, 0, len(f.files))
 	var diagnostics []schema.Diagnostic
 	if f.err != nil {

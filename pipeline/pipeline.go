@@ -42,11 +42,8 @@ type Options struct {
 	Shard *Shard
 }
 
-// Summary counts what a run found. Its fields are the columns of the runs
-// table from exit_code on: ExitCode, Kernels, Identical, WithinTolerance,
-// Diverged, NotComparable, NotReplayed, CountedKernels, MeetsMinimum,
-// BelowMinimum, Unproven, NotMeasured, KnownFailures, FilesRead,
-// FilesSkipped, FilesFailed, Warnings and Errors.
+// Summary counts what a run found. Its fields are the columns of the runs table
+// in docs/tables.md, from exit_code on: ExitCode, Diverged, OverLimit, FilesFailed and so on.
 type Summary = schema.Summary
 
 // Result is the outcome of a run.
@@ -96,9 +93,8 @@ func (s *Stored) Result(ctx context.Context) (*Result, error) {
 	return result, nil
 }
 
-// Analyze compares each recording under the paths with its replays, and
-// measures the lane efficiency in each counter dump. A path is a folder,
-// searched at any depth, a dump, or a file that selects its recording.
+// Analyze runs every analysis that the files under the paths allow. A path is a
+// folder, searched at any depth, or a file. One of a recording's files selects that recording.
 func Analyze(ctx context.Context, paths []string, options Options) (*Result, error) {
 	r, err := newRun(analyzeCommand, paths, options)
 	if err != nil {

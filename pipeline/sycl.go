@@ -63,8 +63,8 @@ func syclText(format string, read func(name string, lines *textfile.Lines) (sche
 }
 
 // readBinary returns the name of the file's format, if it is a binary that we read.
-func (f *textFile) readBinary(file regular.File) string {
-	contents, found, err := syclbinary.Read(context.Background(), f.run.pool, file, file.Size)
+func (f *textFile) readBinary(ctx context.Context, file regular.File) string {
+	contents, found, err := syclbinary.Read(ctx, f.run.pool, file, file.Size)
 	// A build folder is full of objects, and only one that was asked for is a failure.
 	if errors.Is(err, syclbinary.ErrUnlinked) && !f.folder.folder.named[f.name] {
 		f.warn(err)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"syscall"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/ordered"
@@ -128,7 +129,7 @@ func (r *run) enter(in *reading, name string, outcome textOutcome) {
 func (f *textFile) read(ctx context.Context) error {
 	file, err := f.folder.dir.Open(f.name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ELOOP):
 		f.warn(errors.New("this link leads nowhere"))
 		return nil
 	case err != nil:
@@ -156,7 +157,7 @@ func (f *textFile) offer(source *textSource) (err error) {
 		format := &textFormats[i]
 		if errors.Is(sniffErr, errBinary) {
 			if f.emit != nil {
-				names[0] = f.readBinary(source.file)
+				names[0] = f.readBinary(source.ctx, source.file)
 				f.standsAlone = names[0] != ""
 			}
 			break

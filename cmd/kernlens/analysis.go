@@ -56,7 +56,7 @@ func (a *app) progressBar() (show func(share float64), hide func()) {
 		return nil, func() {}
 	}
 	const steps = 1000
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("comparing"),
+	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("analysing"),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	// A bar that cannot be drawn is no reason to stop.
 	return func(share float64) { _ = bar.Set(int(share * steps)) }, func() { _ = bar.Clear() }

@@ -14,10 +14,16 @@ import (
 func (a *app) analyzeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "analyze PATH...",
-		Short: "Compare recordings with their replays, and measure lane efficiency",
-		Long: `Analyze finds LLVM kernel recordings under each PATH and compares them with their replays.
-It also reads counter dumps from GTPin, instcount, Nsight Compute and rocprof, and says which
-kernels waste SIMD lanes. A PATH that names one of a recording's files selects that recording.`,
+		Short: "Analyse recordings, counter dumps, SYCL builds, offload logs and llvm-mca reports",
+		Long: `Analyze works out what each file under the PATHs is, and prints a report:
+
+  LLVM kernel recordings                       where a replay differs, and whether it is only rounding
+  GTPin, instcount, Nsight Compute, rocprof    which kernels and instructions waste SIMD lanes
+  SYCL programs and build files                dead arguments, and live ones against the limit
+  OMPT and LIBOMPTARGET_INFO logs              every byte moved, and the copies that were not needed
+  llvm-mca reports                             what limits each loop
+
+A PATH that names one of a recording's files selects that recording.`,
 		Example: `  kernlens analyze captures
   kernlens analyze captures -o results/tonight --label compiler=clang-23 --config kernlens.yaml
   kernlens analyze captures --run tonight --shard 0/8 -o shards/0`,

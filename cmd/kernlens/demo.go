@@ -13,14 +13,14 @@ import (
 func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Analyse a built-in campaign of real recordings",
-		Long:  "Demo runs analyze on recordings that are built in. It shows a failure, and exits 0 all the same.",
+		Short: "Analyse a built-in campaign of real captures",
+		Long:  "Demo runs analyze on captures that are built in. It shows failures, and exits 0 all the same.",
 		Example: `  kernlens demo
   kernlens demo --captures captures -o result`,
 		Args:    withUsage(cobra.NoArgs),
 		PostRun: func(*cobra.Command, []string) { a.exitCode = 0 },
 	}
-	keepIn := cmd.Flags().String("captures", "", "keep the recordings in `DIR`, to try other commands on")
+	keepIn := cmd.Flags().String("captures", "", "keep the captures in `DIR`, to try other commands on")
 	a.asAnalysis(cmd, func(_ []string, options pipeline.Options) (*pipeline.Result, error) {
 		folder := *keepIn
 		if folder == "" {
