@@ -56,7 +56,9 @@ func imageName(p schema.Property) string { return fmt.Sprintf("%s#%d", p.Source,
 
 // oneImage keeps only the masks of several images, as their other sets have the same keys and different meanings.
 func oneImage(properties []schema.Property) (values []schema.PropertyValue, err error) {
-	if !slices.ContainsFunc(properties, func(p schema.Property) bool { return p.Source != properties[0].Source || p.Image != properties[0].Image }) {
+	if !slices.ContainsFunc(properties, func(p schema.Property) bool {
+		return p.Source != properties[0].Source || p.Image != properties[0].Image
+	}) {
 		for _, p := range properties {
 			values = append(values, p.PropertyValue)
 		}

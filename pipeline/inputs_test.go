@@ -105,6 +105,34 @@ func TestFilesThatAreNotOurs(t *testing.T) {
 	}
 }
 
+func TestPipesDevicesAndLoopsAreNotOpened(t *testing.T) {
+	c := copyTo(t, saxpy, filepath.Join(t.TempDir(), "ça va"))
+	check(t, syscall.Mkfifo(filepath.Join(c.path, "pipe.log"), 0o666))
+	for name, target := range map[string]string{"zero.log": "/dev/zero", "loop": "loop", "up": "..", "gone": "nothing"} {
+		check(t, os.Symlink(target, filepath.Join(c.path, name)))
+	}
+	equal(t, "skipped", c.analyze().expect(0, identical).says("loop: warning: this link leads nowhere").FilesSkipped, 4)
+	o := analyze(t, pipeline.Options{}, c.file("888*.json"), c.file("pipe.log")).expect(3, identical).says("save it to a file first")
+	equal(t, "errors", o.Errors, 1)
+}
+
+func TestPermissions(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root may read and write anything")
+	}
+	c := copyOf(t, saxpy)
+	check(t, os.Chmod(c.path, 0o555))
+	t.Cleanup(func() { check(t, os.Chmod(c.path, 0o755)) })
+	c.analyze().expect(0, identical)
+	if _, err := pipeline.Analyze(t.Context(), []string{c.path}, pipeline.Options{Output: filepath.Join(c.path, "result")}); !errors.Is(err, os.ErrPermission) {
+		t.Errorf("writing in a read-only folder: %v", err)
+	}
+	check(t, os.Chmod(c.file("*.replay_output"), 0))
+	c.analyze().expect(3, notComparable).says("permission denied")
+	check(t, os.Chmod(c.path, 0))
+	analyze(t, pipeline.Options{}, c.path, filepath.Join(samples, saxpy)).expect(3, identical).says("permission denied")
+}
+
 func TestASnapshotThatIsAPipeDoesNotHang(t *testing.T) {
 	c := copyOf(t, saxpy)
 	replay := c.file("*.replay_output")

@@ -8,4 +8,7 @@ if ! database=$(cd "$SCRATCH" && go mod download -json golang.org/x/vulndb@lates
 	echo "SKIPPED: the vulnerability database cannot be had here"
 	exit 0
 fi
-"$govulncheck" -db "file://$database/data/osv" ./cmd/kernlens
+"$govulncheck" -db "file://$database/data/osv" ./cmd/kernlens >"$SCRATCH/found" || (($? == 3))
+grep -v '^ *#' "$SCRATCH/found"
+# The standard library's are cured by building with a newer Go, which is the builder's choice. A module's are ours to cure.
+! grep -q '^  Module: ' "$SCRATCH/found"

@@ -14,8 +14,6 @@ import (
 	"kernlens/pipeline/archive"
 )
 
-func init() { commands = append(commands, (*app).archiveCommand) }
-
 const exitDamaged = 1
 
 func (a *app) archiveCommand() *cobra.Command {

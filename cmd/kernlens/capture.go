@@ -13,8 +13,6 @@ import (
 	"kernlens/pipeline/capture"
 )
 
-func init() { commands = append(commands, (*app).captureCommand) }
-
 func (a *app) captureCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "capture -o DIR [flags] -- PROGRAM [ARG...]",

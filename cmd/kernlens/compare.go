@@ -11,8 +11,6 @@ import (
 	"kernlens/pipeline"
 )
 
-func init() { commands = append(commands, (*app).compareCommand, (*app).historyCommand) }
-
 func (a *app) compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare --base DIR... --new DIR...",

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"kernlens/pipeline"
@@ -18,6 +20,7 @@ Given two files, it compares them as one buffer of --type, or byte for byte with
 		Args: withUsage(cobra.ExactArgs(2)),
 	}
 	elementType := cmd.Flags().String("type", "", "element `TYPE` of raw files: i8 to i64, u8 to u64, f16, bf16, f32 or f64")
+	completeWith(cmd, "type", strings.Fields("i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64")...)
 	a.asAnalysis(cmd, func(paths []string, options pipeline.Options) (*pipeline.Result, error) {
 		return pipeline.Diff(cmd.Context(), paths[0], paths[1], *elementType, options)
 	})

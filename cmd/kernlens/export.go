@@ -21,32 +21,35 @@ type exportRequest struct {
 	settings configs.Settings
 }
 
+type exporter func(ctx context.Context, w io.Writer, r exportRequest) error
+
 type exportFormat struct {
 	name, meaning string
 	// selectors are the flags that it takes.
 	selectors []string
-	write     func(ctx context.Context, w io.Writer, r exportRequest) error
+	write     exporter
 }
 
 var exportFormats = []exportFormat{
 	{"record-report", "LLVM's own kernel record report, one for each folder", nil, func(ctx context.Context, w io.Writer, r exportRequest) error {
 		return pipeline.ExportRecordReport(ctx, w, r.path, r.settings)
 	}},
-	{"simdprof", "a GTPin dump, in the tool's own layout", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
-		return pipeline.ExportSimdprof(ctx, w, r.path, r.query.Source, r.settings)
-	}},
-	{"sycl-props", "a SYCL property file", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
-		return pipeline.ExportSyclProperties(ctx, w, r.path, r.query.Source, r.settings)
-	}},
-	{"trace", "offload events as Trace Event JSON, for Perfetto", []string{"source"}, func(ctx context.Context, w io.Writer, r exportRequest) error {
-		return pipeline.ExportTrace(ctx, w, r.path, r.query.Source, r.settings)
-	}},
+	{"simdprof", "a GTPin dump, in the tool's own layout", []string{"source"}, ofSource(pipeline.ExportSimdprof)},
+	{"sycl-props", "a SYCL property file", []string{"source"}, ofSource(pipeline.ExportSyclProperties)},
+	{"trace", "offload events as Trace Event JSON, for Perfetto", []string{"source"}, ofSource(pipeline.ExportTrace)},
+	{"mca-json", "an llvm-mca report with its bottleneck analysis, as the tool's JSON", []string{"source"}, ofSource(pipeline.ExportMCAJSON)},
 	{"buffer", "one buffer's input, record and replay values, as Parquet", exportSelectors, func(ctx context.Context, w io.Writer, r exportRequest) error {
 		if isTerminal(w) {
 			return errors.New("the output is Parquet; redirect it to a file")
 		}
 		return pipeline.ExportBuffer(ctx, w, r.path, r.query, r.settings)
 	}},
+}
+
+func ofSource(export func(ctx context.Context, w io.Writer, path, source string, s configs.Settings) error) exporter {
+	return func(ctx context.Context, w io.Writer, r exportRequest) error {
+		return export(ctx, w, r.path, r.query.Source, r.settings)
+	}
 }
 
 var exportSelectors = []string{"kernel", "buffer", "source", "replay"}
@@ -74,6 +77,7 @@ func (a *app) exportCommand() *cobra.Command {
 	flags.StringVar(&request.query.Source, "source", "", "`PATTERN` for the input file, if there are several")
 	flags.StringVar(&request.query.Replay, "replay", "", "`PATTERN` for the replay output, if there are several")
 	configs.AddFileFlag(flags)
+	completeWith(cmd, "as", names...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		at := slices.Index(names, *name)
 		if at < 0 {

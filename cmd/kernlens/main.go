@@ -47,27 +47,38 @@ type app struct {
 	exitCode       int
 }
 
-var commands = []func(*app) *cobra.Command{
-	(*app).analyzeCommand, (*app).diffCommand, (*app).demoCommand, (*app).reportCommand, (*app).exportCommand,
-}
-
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, stderr: stderr}
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kernlens",
-		Short: "Explain GPU kernel replays and counter dumps",
-		Long: `kernlens compares LLVM's kernel replays with their recordings, finds idle SIMD lanes in counter
-dumps, and writes a report and Parquet tables.
+		Short: "Turn what GPU toolchains leave behind into answers and into Parquet",
+		Long: `kernlens turns what GPU toolchains leave behind into answers and into Parquet: kernel recordings,
+counter dumps, SYCL programs, offload logs and llvm-mca reports.
 
 Exit codes: 0 fine; 1 a check failed; 2 could not run; 3 some inputs were unreadable or
 could not be checked, and the rest was analysed. 1 wins over 3.`,
+		Example: `  kernlens demo
+  kernlens analyze captures -o result`,
 		Version:       pipeline.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range commands {
-		root.AddCommand(command(a))
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
 	}
+	group("Analyse:", a.analyzeCommand(), a.diffCommand(), a.demoCommand())
+	group("Collect:", a.captureCommand(), a.replayCommand())
+	group("Use results:", a.reportCommand(), a.exportCommand(), a.compareCommand(), a.historyCommand(), a.tablesCommand())
+	group("At scale:", a.archiveCommand(), a.mergeCommand(), a.slurmCommand())
+	return root
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -97,4 +108,9 @@ func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// completeWith has the shell offer a flag's values.
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }

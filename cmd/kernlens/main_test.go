@@ -49,6 +49,7 @@ func TestCommands(t *testing.T) {
 		{"diff c c", 0, "PASS: 7 of 7", "the same place"},
 		{"diff c/stencil c/histogram", 3, "2 not comparable", ""},
 		{"diff c/stencil/info.log c/stencil/info.log --atol 1", 2, "", "needs --type"},
+		{"__complete export --as s", 0, "sycl-props", "NoFileComp"},
 		{"analyse", 2, "", "analyze"},
 	} {
 		var stdout, stderr strings.Builder
@@ -70,6 +71,17 @@ func TestTheReadmeShowsWhatTheDemoPrints(t *testing.T) {
 	var stdout strings.Builder
 	if run(t.Context(), []string{"demo"}, &stdout, os.Stderr); shown == "" || !strings.HasPrefix(stdout.String(), shown) {
 		t.Errorf("the demo prints:\n%s", &stdout)
+	}
+}
+
+func TestALostReportIsNoPass(t *testing.T) {
+	closed, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	if err != nil || closed.Close() != nil {
+		t.Fatal(err)
+	}
+	var stderr strings.Builder
+	if exitCode := run(t.Context(), []string{"analyze", "../../pipeline/demo/campaign/stencil"}, closed, &stderr); exitCode != exitCouldNotRun {
+		t.Errorf("exit code %d: %s", exitCode, &stderr)
 	}
 }
 

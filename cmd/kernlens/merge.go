@@ -6,8 +6,6 @@ import (
 	"kernlens/pipeline"
 )
 
-func init() { commands = append(commands, (*app).mergeCommand) }
-
 func (a *app) mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge DIR... [-o DIR]",

@@ -9,8 +9,6 @@ import (
 	"kernlens/pipeline/capture"
 )
 
-func init() { commands = append(commands, (*app).replayCommand) }
-
 const exitSomeNotReplayed = 3
 
 func (a *app) replayCommand() *cobra.Command {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +37,7 @@ func (a *app) reportCommand() *cobra.Command {
 		"junit":    (*pipeline.Stored).WriteJUnit,
 		"html":     (*pipeline.Stored).WriteHTML,
 	}
+	completeWith(cmd, "format", slices.Sorted(maps.Keys(writers))...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		write, known := writers[*format]
 		if !known {

@@ -13,8 +13,6 @@ import (
 	"kernlens/pipeline/slurm"
 )
 
-func init() { commands = append(commands, (*app).slurmCommand) }
-
 func (a *app) slurmCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "slurm PATH... --shards N -o DIR [flags] [-- SBATCH_OPTION...]",

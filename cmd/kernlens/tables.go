@@ -6,8 +6,6 @@ import (
 	"kernlens/pipeline"
 )
 
-func init() { commands = append(commands, (*app).tablesCommand) }
-
 func (a *app) tablesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:       "tables [NAME...]",
