@@ -20,8 +20,8 @@ import (
 
 // An offload log is read once, by whichever of these and readRecordingLog meets it first.
 var eventFormats = []textFormat{
-	{signatures: offloadlog.Signatures, read: readOffloadLog, standsAlone: true},
-	{signatures: []string{infolog.Signature}, read: readLoneInfoLog, standsAlone: true},
+	{signatures: offloadlog.Signatures, read: readOffloadLog, labelled: true, standsAlone: true},
+	{signatures: []string{infolog.Signature}, read: readLoneInfoLog, labelled: true, standsAlone: true},
 }
 
 // servesRecordings reports whether a LIBOMPTARGET_INFO log is read for the sake of its folder.
@@ -44,7 +44,7 @@ func readLoneInfoLog(f *textFile, lines *textfile.Lines) (string, error) {
 // offloadLog passes the parts of a log to the analyses that want them.
 type offloadLog struct {
 	file     *textFile
-	mappings *mappings.Log
+	mappings *mappings.File
 	events   *offload.Log
 	// whole sums up the parts, less their rows.
 	whole offloadlog.Part
@@ -56,7 +56,7 @@ func readOffloadLog(f *textFile, lines *textfile.Lines) (string, error) {
 	}
 	log := offloadLog{file: f}
 	if len(f.folder.kernels) > 0 {
-		log.mappings = mappings.NewLog(f.name, f.folder.kernels)
+		log.mappings = mappings.NewFile(f.name, f.folder.kernels)
 	}
 	if f.emit != nil {
 		log.events = offload.NewLog(f.folder.folder.place.Origin(f.name), log.mappings != nil && !f.folder.folder.named[f.name])
@@ -94,7 +94,11 @@ func (l *offloadLog) end(unreadable bool) error {
 		f.fail(fault)
 	}
 	if l.mappings != nil && l.whole.HasInfo {
-		f.inOrder(func(in *reading) error { in.logs = append(in.logs, l.mappings); return nil })
+		logs := l.mappings.Logs(f.folder.folder.place.Rank)
+		if len(logs) == 0 && l.whole.Faults == 0 {
+			f.warn(errors.New("this log has no lines of the rank that made this folder, so it is not used for the recordings"))
+		}
+		f.inOrder(func(in *reading) error { in.logs = append(in.logs, logs...); return nil })
 	}
 	if l.events == nil {
 		return nil

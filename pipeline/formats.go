@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"kernlens/internal/launcher"
 	"kernlens/internal/textfile"
 )
 
@@ -21,11 +22,16 @@ type textFormat struct {
 	readWhole func(f *textFile, text io.Reader) (name string, err error)
 	// inJSONFiles offers it the files named .json as well, whose strings may quote any other format.
 	inJSONFiles bool
+	// labelled is set if it is a program's output, on which a launcher may have put ranks.
+	labelled bool
 	// standsAlone is set if it makes rows of its own, and not facts about the folder's recordings.
 	standsAlone bool
 }
 
 func (format *textFormat) readFrom(f *textFile, text io.Reader) (name string, err error) {
+	if format.labelled {
+		text = launcher.Rejoin(text)
+	}
 	if format.readWhole != nil {
 		return format.readWhole(f, text)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"kernlens/internal/diag"
 	"kernlens/internal/schema"
+	"kernlens/internal/table"
 	"kernlens/internal/textfile"
 	"kernlens/readers/infolog"
 	"kernlens/readers/recordreport"
@@ -16,9 +17,9 @@ import (
 )
 
 var logFormats = []textFormat{
-	{signatures: []string{recordreport.Signature}, read: readRecordReport},
-	{signatures: []string{infolog.Signature}, read: readRecordingLog},
-	{signatures: replaylog.Signatures, read: readReplayLog},
+	{signatures: []string{recordreport.Signature}, read: readRecordReport, labelled: true},
+	{signatures: []string{infolog.Signature}, read: readRecordingLog, labelled: true},
+	{signatures: replaylog.Signatures, read: readReplayLog, labelled: true},
 }
 
 func nameIf(found bool, name string) string {
@@ -38,11 +39,39 @@ func readRecordReport(f *textFile, lines *textfile.Lines) (string, error) {
 		}
 		return subfolder != ""
 	})
+	entries = f.ofOwnRank(entries)
 	f.inOrder(func(in *reading) error {
 		in.capture.ReportEntries = append(in.capture.ReportEntries, schema.ReportEntries.Batch(entries))
 		return nil
 	})
 	return nameIf(found, schema.RecordReportFormat), nil
+}
+
+// ofOwnRank chooses among the reports of several ranks, by the folder's rank or else by its name.
+// Failing that, they only say which kernels there must be.
+func (f *textFile) ofOwnRank(entries []schema.ReportEntry) []schema.ReportEntry {
+	if !ofSeveralRanks(entries) {
+		return entries
+	}
+	rank := f.folder.folder.place.Rank
+	folder, _ := filepath.Abs(f.folder.folder.path)
+	own := slices.DeleteFunc(slices.Clone(entries), func(e schema.ReportEntry) bool {
+		return rank.Valid && e.Rank != rank || !rank.Valid && filepath.Base(e.Directory) != filepath.Base(folder)
+	})
+	if len(own) > 0 && !ofSeveralRanks(own) {
+		return own
+	}
+	f.warn(diag.AtLine(entries[0].Start, "this log holds the record reports of several ranks, so their times, counts and order are not used; "+
+		"record each rank into its own folder, named rank-N"))
+	var unknown table.Null[int64]
+	for i := range entries {
+		entries[i].Ordinal, entries[i].TimeNS, entries[i].Occurrences = unknown, unknown, unknown
+	}
+	return entries
+}
+
+func ofSeveralRanks(entries []schema.ReportEntry) bool {
+	return slices.ContainsFunc(entries, func(e schema.ReportEntry) bool { return e.Rank != entries[0].Rank })
 }
 
 // subfolderWith finds the descriptor of a report that was printed to a log above the recording's folder.

@@ -125,6 +125,7 @@ type ReportEntry struct {
 	File        string            `col:"file" doc:"The file that holds the report."`
 	Start       int64             `col:"start" doc:"Line of the report's heading, which tells reports in one file apart."`
 	Line        int64             `col:"line" doc:"Line of this entry."`
+	Rank        table.Null[int64] `col:"rank" doc:"The rank with which a launcher labelled the report."`
 	Directory   string            `col:"directory" doc:"The report's directory."`
 	Descriptor  string            `col:"descriptor" doc:"Name of the descriptor."`
 	Kernel      string            `col:"kernel" doc:"The kernel's symbol."`
@@ -150,6 +151,7 @@ const (
 type ReplayRun struct {
 	File       string            `col:"file" doc:"The log."`
 	Line       int64             `col:"line" doc:"The line that names the descriptor."`
+	Rank       table.Null[int64] `col:"rank" doc:"The rank that ran it, if the log holds replays of several."`
 	Descriptor string            `col:"descriptor" doc:"Name of the descriptor, which may be of another folder; null if no line names one."`
 	Teams      table.Null[int64] `col:"teams" doc:"--num-teams."`
 	Threads    table.Null[int64] `col:"threads" doc:"--num-threads."`

@@ -9,6 +9,7 @@ import (
 	"errors"
 
 	"kernlens/internal/diag"
+	"kernlens/internal/launcher"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 	"kernlens/internal/textfile"
@@ -44,8 +45,8 @@ type Parser struct {
 	part  Part
 	lines *textfile.Lines
 	rank  table.Null[int64]
-	// fragment is buffered standard output that stopped in mid-line, where standard error went on.
-	fragment []byte
+	// fragments holds, by rank, buffered standard output that stopped in mid-line, where standard error went on.
+	fragments map[table.Null[int64]][]byte
 	// headers holds, by rank, the first line of a record from a printer that takes two.
 	headers map[table.Null[int64]][]byte
 }
@@ -70,7 +71,8 @@ func isHeader(line []byte) bool {
 
 // Parse reads a block.
 func (p *Parser) Parse(block textfile.Block) Part {
-	p.part, p.lines, p.callbacks, p.info, p.fragment, p.headers = Part{}, block.Lines(), p.callbacks[:0], p.info[:0], nil, nil
+	p.part, p.lines, p.callbacks, p.info = Part{}, block.Lines(), p.callbacks[:0], p.info[:0]
+	p.fragments, p.headers = map[table.Null[int64]][]byte{}, map[table.Null[int64]][]byte{}
 	// The text that these remember is that of the last block.
 	p.callbackFields, p.recordFields = [subjects]fields{}, fields{}
 	for p.lines.Next() {
@@ -79,8 +81,10 @@ func (p *Parser) Parse(block textfile.Block) Part {
 	if len(p.headers) > 0 {
 		p.fail(errRecord)
 	}
-	if bytes.Contains(p.fragment, []byte(callbackWord)) {
-		p.fail(errCallback)
+	for _, fragment := range p.fragments {
+		if bytes.Contains(fragment, []byte(callbackWord)) {
+			p.fail(errCallback)
+		}
 	}
 	p.dropStrayRanks()
 	for i := range p.callbacks {
@@ -102,30 +106,33 @@ func (p *Parser) fail(err error) {
 }
 
 func (p *Parser) line() error {
-	var text []byte
-	text, p.rank = cutRank(p.lines.Raw())
+	text := p.lines.Raw()
+	if p.rank = (table.Null[int64]{}); !bytes.HasPrefix(text, []byte(callbackWord)) {
+		text = p.cutLabel(text)
+	}
 	// Nearly every line of a large log is a clean callback.
-	if rest, found := bytes.CutPrefix(text, []byte(callbackWord)); found && len(p.fragment) == 0 && !mayHoldInfo(rest) {
+	if rest, found := bytes.CutPrefix(text, []byte(callbackWord)); found && len(p.fragments) == 0 && !mayHoldInfo(rest) {
 		if known, err := p.callback(rest); known && err == nil {
 			return nil
 		}
 	}
-	text, p.rank = cutRank(p.lines.Bytes())
+	text = p.cutLabel(p.lines.Bytes())
 	row, err := infolog.Parse(text, p.lines.Terminated())
 	if row.Kind != "" {
 		row.Line, row.Rank = p.lines.Number(), p.rank
 		p.info, p.part.HasInfo = append(p.info, row), true
 	}
-	output, prefixed := infolog.CutOutput(p.lines.Whole())
-	if prefixed && !p.rank.Valid {
-		p.fragment = append(p.fragment, output...)
+	whole, rank := launcher.Cut(p.lines.Whole())
+	output, prefixed := infolog.CutOutput(whole)
+	if len(output) > 0 {
+		p.fragments[rank] = append(p.fragments[rank], output...)
 	}
 	if prefixed || row.Kind != "" || err != nil {
 		return err
 	}
-	if len(p.fragment) > 0 {
-		text = bytes.Join(bytes.Fields(append(p.fragment, p.lines.Whole()...)), []byte(" "))
-		p.fragment = nil
+	if fragment, found := p.fragments[rank]; found {
+		text = bytes.Join(bytes.Fields(append(fragment, whole...)), []byte(" "))
+		delete(p.fragments, rank)
 	}
 	return p.output(text)
 }
@@ -157,8 +164,6 @@ func (p *Parser) output(text []byte) error {
 		return nil
 	case !isHeader(text):
 		return p.record(text[at:])
-	case p.headers == nil:
-		p.headers = map[table.Null[int64]][]byte{}
 	}
 	_, unfinished := p.headers[p.rank]
 	if p.headers[p.rank] = text[at:]; unfinished {

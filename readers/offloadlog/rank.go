@@ -2,55 +2,41 @@ package offloadlog
 
 import (
 	"bytes"
-	"math"
 
+	"kernlens/internal/launcher"
+	"kernlens/internal/schema"
 	"kernlens/internal/table"
-	"kernlens/internal/textfile"
 )
 
-// cutRank removes a launcher's label: "3: " from srun, "[3] " from MPICH, and
-// "[1,3]<stdout>:" or "[job@1,3]<stderr>: " from Open MPI.
-func cutRank(line []byte) ([]byte, table.Null[int64]) {
-	if len(line) == 0 || line[0] != '[' && (line[0] < '0' || line[0] > '9') {
-		return line, table.Null[int64]{}
+// cutLabel sets the line's rank, and returns the rest with its ends trimmed.
+func (p *Parser) cutLabel(line []byte) []byte {
+	if line, p.rank = launcher.Cut(line); !p.rank.Valid {
+		return line
 	}
-	digits, rest, found := bytes.Cut(line, []byte(":"))
-	if line[0] == '[' {
-		digits, rest, found = bytes.Cut(line[1:], []byte("]"))
-		if stream, after, tagged := bytes.Cut(rest, []byte(">:")); tagged && bytes.HasPrefix(stream, []byte("<std")) {
-			digits, rest = digits[bytes.LastIndexByte(digits, ',')+1:], after
+	// MPICH labels each write, so that a prefix may be followed by any rank's body.
+	const torn = " info: ["
+	if at := bytes.LastIndex(line, []byte(torn)); at >= 0 {
+		if body, rank := launcher.Cut(line[at+len(torn)-1:]); rank.Valid {
+			line, p.rank = body, rank
 		}
-	} else {
-		found = found && (len(rest) == 0 || rest[0] <= ' ')
 	}
-	rank, isNumber := textfile.Decimal(digits)
-	if !found || !isNumber || rank > math.MaxInt32 {
-		return line, table.Null[int64]{}
-	}
-	return bytes.TrimSpace(rest), table.Some(int64(rank))
+	return bytes.TrimSpace(line)
 }
 
-// dropStrayRanks forgets labels that few lines have. A launcher labels every
-// line; a program that prints "3: " before a construct does not.
 func (p *Parser) dropStrayRanks() {
-	labelled := 0
-	for i := range p.callbacks {
-		if p.callbacks[i].Rank.Valid {
-			labelled++
-		}
-	}
-	for i := range p.info {
-		if p.info[i].Rank.Valid {
-			labelled++
-		}
-	}
-	if labelled == 0 || 2*labelled > len(p.callbacks)+len(p.info) {
+	dropLone(p.callbacks, func(row *schema.CallbackLine) *table.Null[int64] { return &row.Rank })
+	dropLone(p.info, func(row *schema.InfoLine) *table.Null[int64] { return &row.Rank })
+}
+
+// dropLone forgets the labels that stand alone. A launcher labels every
+// line; a program that prints "3: " before a construct does not.
+func dropLone[Row any](rows []Row, rank func(*Row) *table.Null[int64]) {
+	if len(rows) < 2 {
 		return
 	}
-	for i := range p.callbacks {
-		p.callbacks[i].Rank = table.Null[int64]{}
-	}
-	for i := range p.info {
-		p.info[i].Rank = table.Null[int64]{}
+	for i := range rows {
+		if label := rank(&rows[i]); label.Valid && (i == 0 || !rank(&rows[i-1]).Valid) && (i+1 == len(rows) || !rank(&rows[i+1]).Valid) {
+			*label = table.Null[int64]{}
+		}
 	}
 }

@@ -2,14 +2,17 @@
 package recordreport
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"kernlens/internal/diag"
+	"kernlens/internal/launcher"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 	"kernlens/internal/textfile"
@@ -31,6 +34,7 @@ var (
 
 type report struct {
 	start     int64
+	rank      table.Null[int64]
 	directory string
 	total     table.Null[int64]
 	entries   []schema.ReportEntry
@@ -40,30 +44,41 @@ type report struct {
 // If a report is cut or inconsistent, its whole entries come with the error.
 func Read(file string, lines *textfile.Lines) (_ table.Batch[schema.ReportEntry], found bool, err error) {
 	var entries []schema.ReportEntry
-	var open *report
-	finish := func(ended bool) {
-		if open != nil {
-			err = cmp.Or(err, open.check(ended, lines.Number()))
-			entries = append(entries, open.entries...)
+	open := map[table.Null[int64]]*report{}
+	finish := func(r *report, ended bool) {
+		if r != nil {
+			err = cmp.Or(err, r.check(ended, lines.Number()))
+			entries = append(entries, r.entries...)
+			delete(open, r.rank)
 		}
-		open = nil
 	}
 	for lines.Next() {
-		line := lines.Bytes()
+		line, rank := launcher.Cut(lines.Bytes())
+		r := open[rank]
 		switch {
 		case endsWith(line, heading) || endsWith(line, earlyHeading):
-			finish(false)
-			open, found = &report{start: lines.Number()}, true
+			if finish(r, false); len(open) == launcher.MaxRanks {
+				return table.Batch[schema.ReportEntry]{}, true, diag.AtLine(lines.Number(), launcher.TooManyRanks)
+			}
+			open[rank], found = &report{start: lines.Number(), rank: rank}, true
 		case endsWith(line, footer) || endsWith(line, earlyFooter):
-			if open == nil {
+			if r == nil {
 				err, found = cmp.Or(err, error(diag.AtLine(lines.Number(), "a record report ends here, but its start is missing"))), true
 			}
-			finish(true)
-		case open != nil && lines.Terminated():
-			open.add(file, lines)
+			finish(r, true)
+		case r != nil && lines.Terminated():
+			r.add(file, lines)
+		// What looked like the heading's label was the program's own unfinished line.
+		case len(open) == 1 && !rank.Valid && field.Match(line):
+			r = slices.Collect(maps.Values(open))[0]
+			delete(open, r.rank)
+			r.rank, open[rank] = rank, r
+			r.add(file, lines)
 		}
 	}
-	finish(false)
+	for _, r := range slices.SortedFunc(maps.Values(open), func(a, b *report) int { return cmp.Compare(a.start, b.start) }) {
+		finish(r, false)
+	}
 	return schema.ReportEntries.Batch(entries), found, cmp.Or(lines.Err(), err)
 }
 
@@ -74,14 +89,16 @@ func endsWith(line []byte, marker string) bool {
 
 // add takes a line of the report and passes over any other, which the count in check makes safe.
 func (r *report) add(file string, lines *textfile.Lines) {
-	entry, ok := parseEntry(string(lines.Bytes()))
+	line, _ := launcher.Cut(lines.Bytes())
+	entry, ok := parseEntry(string(bytes.TrimSpace(line)))
 	if ok {
-		entry.File, entry.Start, entry.Line, entry.Directory = file, r.start, lines.Number(), r.directory
+		entry.File, entry.Start, entry.Line, entry.Rank, entry.Directory = file, r.start, lines.Number(), r.rank, r.directory
 		entry.Ordinal = table.If(entry.TimeNS.Valid, int64(len(r.entries)))
 		r.entries = append(r.entries, entry)
 		return
 	}
-	match := field.FindStringSubmatch(string(lines.Raw()))
+	line, _ = launcher.Cut(lines.Raw())
+	match := field.FindStringSubmatch(string(bytes.TrimSpace(line)))
 	switch {
 	case match == nil:
 	case strings.EqualFold(match[1], "directory"):

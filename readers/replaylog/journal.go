@@ -61,7 +61,7 @@ func (p *parser) journalLine(line []byte) bool {
 	if !ok {
 		return false
 	}
-	p.log.Found = true
+	p.found = true
 	key, value, _ := strings.Cut(string(entry), ":")
 	p.journalEntry(Key(strings.ToLower(strings.TrimSpace(key))), strings.TrimSpace(value))
 	return true

@@ -54,37 +54,49 @@ type parser struct {
 	open         *run
 	sawEnd       bool // so the log holds the tool's standard output
 	journal      journal
-	log          Log
+	found        bool
 	err          error
 }
 
 type run struct {
 	schema.ReplayRun
 	isCommand, ended, mismatched, exited bool
+	// jobCrash is a crash that the launcher reported while the run was open, which may be another rank's.
+	jobCrash string
 }
 
 // Read reads a log. isDescriptor says which names belong to the recordings beside it.
 func Read(file string, lines *textfile.Lines, isDescriptor func(name string) bool) (Log, error) {
-	p := parser{file: file, isDescriptor: isDescriptor, journal: journal{started: map[string]bool{}}}
+	all := ranks{whole: newParser(file, isDescriptor), byRank: map[int64]*parser{}}
 	for lines.Next() {
-		p.line = lines.Number()
-		line := lines.Bytes()
-		if p.journalLine(line) {
-			continue
-		}
-		if _, message, ok := bytes.Cut(line, []byte(toolPrefix)); ok {
-			p.toolLine(string(bytes.TrimSpace(message)))
-		} else if p.open != nil || bytes.Contains(line, []byte(suffix)) {
-			p.otherLine(string(line))
-		}
+		all.add(lines.Number(), lines.Bytes())
 	}
+	runs, err := all.end()
+	return Log{Found: all.whole.found || len(runs) > 0, Runs: schema.ReplayRuns.Batch(runs)}, cmp.Or(lines.Err(), err)
+}
+
+func newParser(file string, isDescriptor func(name string) bool) *parser {
+	return &parser{file: file, isDescriptor: isDescriptor, journal: journal{started: map[string]bool{}}}
+}
+
+func (p *parser) add(number int64, line []byte) {
+	if p.line = number; p.journalLine(line) {
+		return
+	}
+	if _, message, ok := bytes.Cut(line, []byte(toolPrefix)); ok {
+		p.toolLine(string(bytes.TrimSpace(message)))
+	} else if p.open != nil || bytes.Contains(line, []byte(suffix)) {
+		p.otherLine(string(line))
+	}
+}
+
+// end returns the runs. A command with nothing after it proves a crash only if other runs left their last line in the log.
+func (p *parser) end(logHasEnds bool) []schema.ReplayRun {
 	p.finish()
-	// A command with nothing after it proves a crash only if other runs left their last line here.
-	p.runs = slices.DeleteFunc(p.runs, func(r schema.ReplayRun) bool { return r.Evidence == silent && !p.sawEnd })
-	p.runs = append(p.runs, p.journal.neverStarted()...)
-	slices.SortStableFunc(p.runs, func(a, b schema.ReplayRun) int { return cmp.Compare(a.Line, b.Line) })
-	p.log.Runs, p.log.Found = schema.ReplayRuns.Batch(p.runs), p.log.Found || len(p.runs) > 0
-	return p.log, cmp.Or(lines.Err(), p.err)
+	runs := slices.DeleteFunc(p.runs, func(r schema.ReplayRun) bool { return r.Evidence == silent && !logHasEnds })
+	runs = append(runs, p.journal.neverStarted()...)
+	slices.SortStableFunc(runs, func(a, b schema.ReplayRun) int { return cmp.Compare(a.Line, b.Line) })
+	return runs
 }
 
 const (
@@ -93,7 +105,7 @@ const (
 )
 
 func (p *parser) toolLine(message string) {
-	p.log.Found = true
+	p.found = true
 	lower := strings.ToLower(message)
 	isTime := strings.HasPrefix(lower, "replay time")
 	timed := timeLine.FindStringSubmatch(lower)
@@ -131,7 +143,7 @@ func (p *parser) otherLine(line string) {
 	if strings.Contains(line, " info: ") || strings.Contains(line, suffix+",") || isOurs(line) {
 		return
 	}
-	crash := crashWords.FindString(pathLike.ReplaceAllString(line, ""))
+	crash := crashIn(line)
 	names := slices.Compact(descriptorName.FindAllString(line, -1))
 	isCommand := strings.Contains(line, tool)
 	namesRun := len(names) > 0 && (isCommand || slices.ContainsFunc(names, p.isDescriptor))
@@ -145,13 +157,17 @@ func (p *parser) otherLine(line string) {
 	switch r := p.open; {
 	case r == nil || r.exited:
 	case crash != "":
-		r.crash(strings.TrimSuffix(crash, ":"))
+		r.crash(crash)
 	case status != nil:
 		r.exited = true
 		if status[1] != "0" && (status[1] != "1" || !r.mismatched) {
 			r.crash(fmt.Sprintf("exit status %s", status[1]))
 		}
 	}
+}
+
+func crashIn(line string) string {
+	return strings.TrimSuffix(crashWords.FindString(pathLike.ReplaceAllString(line, "")), ":")
 }
 
 // isOurs recognises where a saved report of ours names a descriptor, as it may go on to quote a crash.
@@ -187,6 +203,8 @@ func (p *parser) finish() {
 		r.Outcome = schema.Mismatched
 	case r.ended || r.exited:
 		r.Outcome = schema.Finished
+	case r.jobCrash != "":
+		r.Evidence = r.jobCrash
 	case len(r.TimesNS) > 0:
 		r.Evidence = unfinished
 	case r.isCommand:

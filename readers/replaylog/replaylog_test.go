@@ -29,6 +29,12 @@ func TestRuns(t *testing.T) {
 		"a.json, kernel, 100, 1|TIME (1): 5 ns|DONE":     "? finished [5]",
 		"a.json|llvm-omp-kernel-replay other.json|DONE":  "other.json finished []",
 		"llvm-omp-kernel-replay a.json|echo not a log":   "",
+		// Ranks, and what only looks like them.
+		"0: a.json|1: b.json|0: TIME (1): 5 ns|1: TIME (1): 9 ns|1: DONE|0: DONE":     "a.json finished [5], b.json finished [9]",
+		"0: a.json|1: b.json|srun: error: n1: task 0: Killed|1: DONE":                 "a.json crashed [], b.json finished []",
+		"0: llvm-omp-kernel-replay a.json|1: b.json|1: DONE":                          "a.json crashed [], b.json finished []",
+		"a.json|0: TIME (1): 5 ns|0: DONE":                                            "a.json finished [5]",
+		"1: llvm-omp-kernel-replay a.json|DONE|2: llvm-omp-kernel-replay b.json|DONE": "a.json finished [], b.json finished []",
 	} {
 		lines := textfile.NewLines(strings.NewReader(expand.Replace(log)))
 		read, err := replaylog.Read("log", lines, func(name string) bool { return name == "a.json" || name == "b.json" })

@@ -128,4 +128,3 @@ func contents(sets []*set) schema.SyclFile {
 	}
 	return schema.SyclFile{Sightings: schema.Sightings.Batch(sightings), Properties: schema.PropertyValues.Batch(values)}
 }
-

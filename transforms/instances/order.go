@@ -83,8 +83,10 @@ func (a *assembly) applyLogs(logs []*mappings.Log, takeOrder bool) {
 			byKernel[d.Kernel] = append(byKernel[d.Kernel], d)
 		}
 	}
+	warned := ""
 	for _, log := range logs {
-		if kernel, line := log.FirstUnrecorded(); kernel != "" && len(byKernel) > 0 {
+		if kernel, line := log.FirstUnrecorded(); kernel != "" && len(byKernel) > 0 && log.File != warned {
+			warned = log.File
 			a.findings = append(a.findings, diag.Warning(log.File, diag.AtLine(line,
 				fmt.Sprintf("the log launches %s, of which this folder has no recording", kernelname.Parse(kernel).Key()))))
 		}
@@ -103,11 +105,11 @@ func (a *assembly) applyLogs(logs []*mappings.Log, takeOrder bool) {
 		if !l.BaseAddress.Valid {
 			l.BaseAddress = instance.Logged.Base(d.InputBytes.V)
 		}
-		if takeOrder && !l.Occurrences.Valid {
+		if takeOrder && !l.Occurrences.Valid && !instance.Logged.OfAnyRank {
 			l.Occurrences, l.OrderFrom = table.Some(instance.Logged.Count), schema.FromLog
 		}
 	}
-	if !takeOrder || slices.ContainsFunc(logged, func(i *Instance) bool { return i.Logged.Log != logged[0].Logged.Log }) {
+	if !takeOrder || slices.ContainsFunc(logged, func(i *Instance) bool { return i.Logged.Log != logged[0].Logged.Log || i.Logged.OfAnyRank }) {
 		return
 	}
 	slices.SortStableFunc(logged, func(x, y *Instance) int { return cmp.Compare(x.Logged.Line(), y.Logged.Line()) })
@@ -126,11 +128,18 @@ func (a *assembly) findLaunch(logs []*mappings.Log, d *schema.Descriptor, instan
 			continue
 		}
 		old, entries := chosen.Entries(), launch.Entries()
-		switch {
+		agree := slices.EqualFunc(old, entries, func(x, y mappings.Entry) bool { return x.Address == y.Address && x.Bytes == y.Bytes })
+		switch isOtherRank := launch.Log != nil && log.File == chosen.Log.File; {
+		case isOtherRank && agree:
+			chosen.OfAnyRank = true
+		case isOtherRank:
+			a.findings = append(a.findings, diag.Warning(log.File, diag.AtLine(launch.Line(), "the ranks in this log show different buffers at this launch, "+
+				"so the log is not used for it; name the folder rank-N after the rank that made it, or give each rank its own log")))
+			return mappings.Launch{}
 		case len(entries) == 0:
 		case len(old) == 0:
 			chosen = launch
-		case !slices.EqualFunc(old, entries, func(x, y mappings.Entry) bool { return x.Address == y.Address && x.Bytes == y.Bytes }):
+		case !agree:
 			a.findings = append(a.findings, diag.Warning(log.File, diag.AtLine(launch.Line(),
 				fmt.Sprintf("this log and %s show different buffers at this launch, so neither is used for it", chosen.Log.File))))
 			return mappings.Launch{}

@@ -59,6 +59,7 @@ func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 		for i := range instance.Replays {
 			r := &instance.Replays[i]
 			r.Problem = cmp.Or(r.Problem, a.judgeRuns(r, instance))
+			a.dropTimesOfRanks(r)
 		}
 	}
 }
@@ -66,17 +67,20 @@ func (a *assembly) pairReplays(runs []schema.ReplayRun) {
 // reportUnclaimed fails a log for a crash that cannot be laid at any kernel's
 // door, since that kernel could otherwise pass on an earlier output.
 func (a *assembly) reportUnclaimed(runs []schema.ReplayRun) {
-	type key struct{ file, descriptor string }
+	type key struct {
+		file, descriptor string
+		rank             table.Null[int64]
+	}
 	last := map[key]int64{}
 	for _, run := range runs {
-		last[key{run.File, run.Descriptor}] = run.Line
+		last[key{run.File, run.Descriptor, run.Rank}] = run.Line
 	}
 	for i, run := range runs {
 		what := "no line before this replay names its descriptor"
 		if run.Descriptor != "" {
 			what = "this replay is of " + run.Descriptor + ", which is not in the log's folder"
 		}
-		superseded := run.Descriptor != "" && last[key{run.File, run.Descriptor}] != run.Line
+		superseded := run.Descriptor != "" && last[key{run.File, run.Descriptor, run.Rank}] != run.Line
 		if run.Outcome == schema.Crashed && !superseded {
 			a.findings = append(a.findings, diag.Failure(run.File, diag.AtLine(run.Line,
 				fmt.Sprintf("%s, and it crashed or was refused (%s), so an output may be stale", what, run.Evidence))))
@@ -157,11 +161,11 @@ func (a *assembly) attribute(run schema.ReplayRun, from *Instance) {
 	}
 }
 
-// LastRuns returns the last run in each log, since the order of the logs is unknown.
+// LastRuns returns the last run of each log and rank, since their order is unknown.
 func (r *Replay) LastRuns() []schema.ReplayRun {
 	var last []schema.ReplayRun
 	for i, run := range r.Runs {
-		if i+1 == len(r.Runs) || r.Runs[i+1].File != run.File {
+		if i+1 == len(r.Runs) || r.Runs[i+1].File != run.File || r.Runs[i+1].Rank != run.Rank {
 			last = append(last, run)
 		}
 	}
@@ -191,6 +195,24 @@ func (a *assembly) judgeRuns(r *Replay, owner *Instance) (problem string) {
 		}
 	}
 	return ""
+}
+
+// dropTimesOfRanks keeps the times of several ranks, which ran at once and perhaps on other folders, from passing as one series.
+func (a *assembly) dropTimesOfRanks(r *Replay) {
+	last := r.LastRuns()
+	for i := 1; i < len(last); i++ {
+		file := last[i].File
+		if file != last[i-1].File || i > 1 && file == last[i-2].File {
+			continue
+		}
+		a.findings = append(a.findings, diag.Warning(file, diag.AtLine(last[i].Line,
+			fmt.Sprintf("ranks %d and %d both replay %s, so their times are not used", last[i-1].Rank.V, last[i].Rank.V, last[i].Descriptor))))
+		for j := range r.Runs {
+			if r.Runs[j].File == file {
+				r.Runs[j].TimesNS = nil
+			}
+		}
+	}
 }
 
 func launchHash(teams, threads, sharedMemory int64) uint64 {

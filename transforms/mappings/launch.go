@@ -13,7 +13,9 @@ type Launch struct {
 	Log *Log
 	// Count is the number of launches of the instance.
 	Count int64
-	saved moment
+	// OfAnyRank is set if several ranks could have saved it. They agree on its entries, but perhaps not on count and order.
+	OfAnyRank bool
+	saved     moment
 }
 
 // Find looks for an instance's saved launch: its first in the new layout and

@@ -56,10 +56,12 @@ type site struct {
 	first, last    moment
 }
 
-// Log is what a log says about the kernels that were recorded. It keeps only
+// Log is what one process of a log says about the kernels that were recorded. It keeps only
 // the entries that some first or last launch saw, however long the log is.
 type Log struct {
-	File       string
+	File string
+	// Rank is the label of its lines, if they have one.
+	Rank       table.Null[int64]
 	sites      map[string][]*site
 	arenas     []uint64
 	unrecorded schema.InfoLine
@@ -76,38 +78,34 @@ type Log struct {
 	usesMixed           bool // another thread's region overlaps this one
 }
 
-// NewLog prepares to follow the launches of the given kernel symbols.
-func NewLog(file string, kernels []string) *Log {
-	l := &Log{File: file, sites: map[string][]*site{}, live: map[uint64]*lifetime{}, firstAllocation: map[int64]uint64{}}
+func newLog(file string, rank table.Null[int64], kernels []string) *Log {
+	l := &Log{File: file, Rank: rank, sites: map[string][]*site{}, live: map[uint64]*lifetime{}, firstAllocation: map[int64]uint64{}}
 	for _, k := range kernels {
 		l.sites[k] = nil
 	}
 	return l
 }
 
-// Add takes in the log's next lines.
-func (l *Log) Add(lines table.Batch[schema.InfoLine]) {
-	for _, line := range lines.Rows() {
-		switch line.Kind {
-		case schema.RecordingStarts:
-			l.startRecording(line)
-		case schema.ReplayStarts:
-			l.replaying = true
-		case schema.KernelRegion:
-			l.usesMixed, l.uses = l.openKernels > 0, nil
-			l.openKernels++
-		case schema.EnterDataRegion, schema.ExitDataRegion, schema.UpdateRegion:
-			l.usesMixed = true
-		case schema.EntryCreated:
-			l.create(line)
-		case schema.EntryFound:
-			l.noteUse(line)
-		case schema.EntryRemoved:
-			l.remove(line.Target, line.Line)
-		case schema.KernelLaunched:
-			l.launch(line)
-		case schema.CopyToDevice, schema.CopyFromDevice:
-		}
+func (l *Log) add(line schema.InfoLine) {
+	switch line.Kind {
+	case schema.RecordingStarts:
+		l.startRecording(line)
+	case schema.ReplayStarts:
+		l.replaying = true
+	case schema.KernelRegion:
+		l.usesMixed, l.uses = l.openKernels > 0, nil
+		l.openKernels++
+	case schema.EnterDataRegion, schema.ExitDataRegion, schema.UpdateRegion:
+		l.usesMixed = true
+	case schema.EntryCreated:
+		l.create(line)
+	case schema.EntryFound:
+		l.noteUse(line)
+	case schema.EntryRemoved:
+		l.remove(line.Target, line.Line)
+	case schema.KernelLaunched:
+		l.launch(line)
+	case schema.CopyToDevice, schema.CopyFromDevice:
 	}
 }
 

@@ -5,14 +5,16 @@ import (
 	"testing"
 
 	"kernlens/internal/schema"
+	"kernlens/internal/table"
 )
 
 func follow(lines []schema.InfoLine) *Log {
 	for i := range lines {
 		lines[i].Line = int64(i + 1)
 	}
-	log := NewLog("log", []string{"k"})
-	log.Add(schema.InfoLines.Batch(lines))
+	file := NewFile("log", []string{"k"})
+	file.Add(schema.InfoLines.Batch(lines))
+	log := file.Logs(table.Null[int64]{})[0]
 	return log
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"kernlens/internal/launcher"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 )
@@ -56,6 +57,7 @@ type Log struct {
 	parked int
 	// mixed is set once some stream has lines of several kinds.
 	mixed, started bool
+	tooManyRanks   bool
 
 	callbacks []schema.CallbackLine
 	info      []schema.InfoLine
@@ -73,10 +75,14 @@ func (l *Log) Add(lines schema.OffloadLines) []arrow.Record {
 	l.callbacks, l.info = lines.Callbacks.RowsInto(l.callbacks), lines.Info.RowsInto(l.info)
 	for callbacks, info := l.callbacks, l.info; len(callbacks)+len(info) > 0; l.drain() {
 		if len(info) == 0 || len(callbacks) > 0 && cmp.Or(callbacks[0].Line, callbacks[0].EndLine) < info[0].Line {
-			l.streamOf(callbacks[0].Rank).addCallback(&callbacks[0])
+			if s := l.streamOf(callbacks[0].Rank); s != nil {
+				s.addCallback(&callbacks[0])
+			}
 			callbacks = callbacks[1:]
 		} else {
-			l.streamOf(info[0].Rank).info.add(&info[0])
+			if s := l.streamOf(info[0].Rank); s != nil {
+				s.info.add(&info[0])
+			}
 			info = info[1:]
 		}
 	}
@@ -100,6 +106,9 @@ func (l *Log) End(damaged bool) ([]arrow.Record, []schema.Problem) {
 	}
 	l.flushRows()
 	var problems []schema.Problem
+	if l.tooManyRanks {
+		problems = append(problems, schema.Problem{Severity: schema.Error, Message: launcher.TooManyRanks})
+	}
 	for _, s := range streams {
 		s.bill.endProcess()
 		if s.events > 0 || !l.besideRecordings {
@@ -126,9 +135,14 @@ func (l *Log) takeRecords() []arrow.Record {
 	return records
 }
 
+// streamOf returns nil for a rank past the limit.
 func (l *Log) streamOf(rank table.Null[int64]) *stream {
 	if l.recent == nil || l.recent.label != rank {
 		if l.streams[rank] == nil {
+			if len(l.streams) >= launcher.MaxRanks {
+				l.tooManyRanks = true
+				return nil
+			}
 			l.streams[rank] = newStream(l, rank)
 		}
 		l.recent = l.streams[rank]

@@ -114,7 +114,7 @@ func (s *stream) addCallback(line *schema.CallbackLine) {
 		if s.devices.started[line.Device] {
 			s.restart()
 		}
-		s.devices.start(line.Device)
+		s.devices.start(line.Device, line.Line)
 	case line.Kind == schema.DeviceStops:
 		if !s.devices.stop(line.Device) {
 			s.tangled.add(line.Line, "")
@@ -181,6 +181,10 @@ func (s *stream) problems() (problems []schema.Problem) {
 		report(schema.Error, s.unfinished, s.unfinished.describe("never ends")+": the program stopped in it, or the log is cut")
 		report(schema.Error, s.unbegun, s.unbegun.describe("never began")+": the log lacks some lines")
 	}
+	if s.complete() {
+		report(schema.Warning, s.devices.neverStopped(), "the device that starts here never stops, so the program may have been killed or the log cut; "+
+			"if so, the figures cover only a part of the run")
+	}
 	report(schema.Error, s.tooLate, "a second kind of line starts here, too far from the first to be joined, and is left out; give each kind its own file")
 	report(schema.Warning, s.joiner.surplus, fmt.Sprintf("lines of two kinds do not agree on %d operations, which are counted once; "+
 		"they may be of different runs, or too far apart", s.joiner.surplus.count))
@@ -202,11 +206,12 @@ func (t tally) describe(fault string) string {
 type devices struct {
 	started, stopped map[int64]bool
 	host             table.Null[int64]
+	firstLine        int64
 }
 
-func (d *devices) start(device int64) {
+func (d *devices) start(device, line int64) {
 	if d.started == nil {
-		d.started = map[int64]bool{}
+		d.started, d.firstLine = map[int64]bool{}, line
 	}
 	d.started[device] = true
 	delete(d.stopped, device)
@@ -220,6 +225,14 @@ func (d *devices) stop(device int64) bool {
 	first := !d.stopped[device] || !d.started[device]
 	d.stopped[device] = true
 	return first
+}
+
+// neverStopped is all that shows a log to be cut between two regions.
+func (d *devices) neverStopped() (t tally) {
+	if len(d.started) > 0 && len(d.stopped) == 0 {
+		t.add(d.firstLine, "")
+	}
+	return t
 }
 
 // isDevice judges the far side of a copy. Until an allocation names the host, only an Init line shows a device.
