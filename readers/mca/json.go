@@ -1,12 +1,14 @@
 package mca
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"sync"
 
+	"kernlens/internal/diag"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 )
@@ -16,7 +18,7 @@ const maxHeldBytes = 128 << 20
 
 // decoder reads JSON reports. It gathers each list in a buffer of its own, so that a region's lists are allocated once.
 type decoder struct {
-	scanner
+	values
 	held int
 
 	body     []schema.RegionInstruction
@@ -36,23 +38,29 @@ func (f *File) ReadJSON(text io.Reader) (found bool, err error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.reset(text)
-	for c := d.peek(); d.at < len(d.window) && err == nil; c = d.peek() {
+	defer d.reset(nil)
+	var line []byte
+	for c, ok := d.passBlanks(); ok && err == nil; c, ok = d.passBlanks() {
 		switch c {
 		case '[', ',': // a list of reports
-			d.at++
+			d.pass(1)
 		case '{':
 			var isReport bool
 			isReport, err = f.readObject(d)
 			found = found || isReport
 		default:
-			f.notice(d.restOfLine(), d.line())
+			if line = d.passLine(line[:0]); bytes.HasPrefix(line, []byte(`"CodeRegions":`)) {
+				found = true
+				f.fault(diag.AtLine(d.lines+1, "the JSON report has lost its start"))
+			}
+			f.notice(line, d.lines+1)
 		}
 	}
 	if !found {
 		f.Doubts = nil
 	}
-	if d.err() != nil {
-		f.fault(d.err())
+	if d.readErr != nil {
+		f.fault(d.readErr)
 	}
 	return found, err
 }
@@ -64,16 +72,17 @@ func (f *File) readObject(d *decoder) (isReport bool, err error) {
 		facts   schema.ModelReport
 		units   []string
 	)
-	d.held = 0
+	d.held, d.fault = 0, nil
+	d.startJSON()
 	for d.open('{'); d.member(); {
 		switch string(d.key) {
 		case "CodeRegions":
-			if c := d.peek(); c != '[' && c != 0 {
+			if kind := d.peek(); kind != '[' && kind != 0 {
 				d.skip()
 				break
 			}
 			isReport = true
-			for d.open('['); d.element(); {
+			for d.open('['); d.more(); {
 				regions = append(regions, d.region())
 			}
 		case "SimulationParameters":
@@ -84,7 +93,9 @@ func (f *File) readObject(d *decoder) (isReport bool, err error) {
 			d.skip()
 		}
 	}
-	defer func() { d.fault = nil }()
+	if d.fault == nil {
+		d.endJSON(d.json.InputOffset())
+	}
 	if !isReport {
 		return false, nil
 	}
@@ -160,7 +171,7 @@ func (d *decoder) target() (cpu string, units []string) {
 		case "CPUName":
 			cpu = d.name(d.bytes())
 		case "Resources":
-			for d.open('['); d.element(); {
+			for d.open('['); d.more(); {
 				d.units = append(d.units, d.name(withUnitDigits(d.bytes())))
 			}
 		default:

@@ -31,7 +31,7 @@ func (d *decoder) region() *schema.Region {
 			r.Name = d.string()
 			d.hold(len(r.Name))
 		case "Instructions":
-			for d.open('['); d.element(); listed++ {
+			for d.open('['); d.more(); listed++ {
 				assembly := d.string()
 				d.hold(len(assembly))
 				d.instruction(listed).Assembly = assembly
@@ -91,7 +91,7 @@ func (d *decoder) openView(list string) {
 
 // viewItem moves to the list's next item, or else out of the view.
 func (d *decoder) viewItem() bool {
-	if d.element() {
+	if d.more() {
 		return true
 	}
 	for d.member() {
@@ -227,14 +227,14 @@ func (d *decoder) analysis(r *schema.Region) {
 		case "TotalCycles":
 			total = table.Some(d.count())
 		case "ResourcePressure":
-			for d.open('['); d.element(); {
+			for d.open('['); d.more(); {
 				for d.open('{'); d.member(); {
 					r.Busy = append(r.Busy, schema.BusyResource{Resource: d.name(d.key), Cycles: table.Some(d.count())})
 					d.hold(rowBytes)
 				}
 			}
 		case "DependencyEdge":
-			for d.open('['); d.element(); {
+			for d.open('['); d.more(); {
 				d.edge()
 			}
 		default:

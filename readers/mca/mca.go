@@ -11,6 +11,7 @@ import (
 	"kernlens/internal/diag"
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
+	"kernlens/internal/textfile"
 )
 
 // Words of which every report of that form has one.
@@ -104,4 +105,16 @@ func checkSummary(s *schema.RegionSummary, executed table.Null[int64], body int)
 		return "the summary's count of instructions does not fit the instructions listed"
 	}
 	return ""
+}
+
+// parseReal reads a number that is not negative.
+func parseReal(word []byte) (float64, bool) {
+	if n, ok := textfile.Decimal(word); ok {
+		return float64(n), true
+	}
+	if len(word) == 0 || word[0] < '0' || word[0] > '9' {
+		return 0, false
+	}
+	v, err := strconv.ParseFloat(string(word), 64)
+	return v, err == nil
 }
