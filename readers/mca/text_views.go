@@ -205,7 +205,7 @@ func (r *textRegion) readInfo(line []byte) bool {
 	return true
 }
 
-// assembly passes over the columns that -instruction-tables=full and -show-encoding add.
+// assembly passes over the columns that -instruction-tables=full, -show-barriers and -show-encoding add.
 func (c infoColumns) assembly(text []byte) []byte {
 	if c.opcodes {
 		const emptyColumn = 20
@@ -214,6 +214,9 @@ func (c infoColumns) assembly(text []byte) []byte {
 			_, rest = cutField(rest)
 		}
 		_, text = cutField(rest)
+		for bytes.HasPrefix(text, []byte("* ")) { // -show-barriers
+			_, text = cutField(text)
+		}
 	}
 	if c.encodings {
 		var size []byte

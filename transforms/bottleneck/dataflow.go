@@ -18,10 +18,22 @@ type dataflow struct {
 }
 
 type step struct {
-	reads, writes []int
-	// mayBypass is set if a register operand may be needed later than the latency implies.
+	reads, writes []access
+	// mayBypass is set if a model may make it faster than its latency says, as by forwarding an accumulator or renaming a move.
 	mayBypass bool
 }
+
+// access is the use of a register, some cycles after its instruction starts.
+type access struct {
+	register int
+	cycle    float64
+}
+
+// memory stands as one register for all of it, in a run whose loads and stores may alias.
+const memory = 0
+
+// loadCycles is roughly how long an x86 instruction takes to fetch its memory operand, before it needs the others.
+const loadCycles = 4
 
 // dialect is a family of assembly languages.
 type dialect int
@@ -56,10 +68,16 @@ func isSeparator(c rune) bool {
 	return (c < 'a' || c > 'z') && (c < '0' || c > '9') && (c < 'A' || c > 'Z') && c != '%' && c != '.' && c != '_'
 }
 
-func newDataflow(body []schema.RegionInstruction) *dataflow {
-	f, d := &dataflow{steps: make([]step, len(body))}, dialectOf(body)
+func newDataflow(body []schema.RegionInstruction, mayAlias bool) *dataflow {
+	f, d := &dataflow{names: []string{memory: "memory"}, spellings: []string{memory: ""}, steps: make([]step, len(body))}, dialectOf(body)
 	for i := range body {
-		f.steps[i] = f.parse(&body[i], d)
+		row, s := &body[i], &f.steps[i]
+		if *s = f.parse(row, d); mayAlias && (row.MayLoad.V || row.MayStore.V) {
+			s.reads = append(s.reads, access{memory, 0})
+		}
+		if mayAlias && row.MayStore.V {
+			s.writes = append(s.writes, access{memory, float64(row.Latency.V)})
+		}
 	}
 	return f
 }
@@ -69,7 +87,11 @@ func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
 	if end := strings.IndexAny(mnemonic, " \t"); end >= 0 {
 		mnemonic, text = mnemonic[:end], mnemonic[end:]
 	}
-	s := step{mayBypass: row.MayLoad.V || row.MayStore.V || accumulates(mnemonic) || strings.HasPrefix(mnemonic, "fmadd")}
+	latency, afterLoad := float64(row.Latency.V), 0.0
+	if d != loadStore && row.MayLoad.V {
+		afterLoad = min(loadCycles, max(latency-1, 0))
+	}
+	s := step{mayBypass: afterLoad > 0 || accumulates(mnemonic) || hasAnyPrefix(mnemonic, "fmadd", "fmsub", "madd", "mov", "vmov")}
 	operands := splitOperands(text)
 	if d == att {
 		slices.Reverse(operands)
@@ -77,34 +99,48 @@ func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
 	results := countResults(mnemonic, row, d)
 	for i, operand := range operands {
 		isAddress := operand[0] == '[' || strings.Contains(operand, "(") || d == intel && strings.Contains(operand, "[")
-		// AArch64 writes an address back in [x1, #8]! and [x1], #8.
-		movesOn := d == loadStore && operand[0] == '[' && (strings.HasSuffix(operand, "!") || i+1 < len(operands))
-		f.addOperand(&s, operand, d, i < results && !isAddress, movesOn)
+		switch {
+		// AArch64 writes an address back in [x1, #8]! and [x1], #8, without waiting for memory.
+		case d == loadStore && operand[0] == '[' && (strings.HasSuffix(operand, "!") || i+1 < len(operands)):
+			f.read(&s, operand, d, 0)
+			f.write(&s, operand, d, min(latency, 1))
+		case isAddress:
+			f.read(&s, operand, d, 0)
+		case i < results:
+			f.read(&s, f.write(&s, operand, d, latency), d, afterLoad)
+		default:
+			f.read(&s, operand, d, afterLoad)
+		}
 	}
 	switch {
 	case clears(mnemonic, operands):
 		s.reads = nil
 	case accumulates(mnemonic) || d != loadStore && x86ReadsResult(mnemonic, len(operands)):
-		s.reads = append(s.reads, s.writes...)
+		for _, write := range s.writes {
+			s.reads = append(s.reads, access{write.register, afterLoad})
+		}
 	}
 	return s
 }
 
-// addOperand enters an operand's registers. Only the first can be written: the others are masks and indices.
-func (f *dataflow) addOperand(s *step, operand string, d dialect, isResult, isUpdated bool) {
+func (f *dataflow) read(s *step, operand string, d dialect, cycle float64) {
 	for word := range strings.FieldsFuncSeq(operand, isSeparator) {
-		register := f.register(word, d)
-		if register < 0 {
-			continue
+		if register := f.register(word, d); register >= 0 {
+			s.reads = append(s.reads, access{register, cycle})
 		}
-		if isResult || isUpdated {
-			s.writes, f.spellings[register] = append(s.writes, register), spelling(word)
-		}
-		if !isResult {
-			s.reads = append(s.reads, register)
-		}
-		isResult, isUpdated = false, false
 	}
+}
+
+// write enters an operand's first register, and returns the rest, whose registers are masks and indices.
+func (f *dataflow) write(s *step, operand string, d dialect, cycle float64) (rest string) {
+	for word := range strings.FieldsFuncSeq(operand, isSeparator) {
+		if register := f.register(word, d); register >= 0 {
+			s.writes, f.spellings[register] = append(s.writes, access{register, cycle}), spelling(word)
+			_, rest, _ = strings.Cut(operand, word)
+			break
+		}
+	}
+	return rest
 }
 
 // splitOperands splits at the commas outside brackets.

@@ -10,13 +10,14 @@ import (
 // maxSteps bounds the search, which follows each register through the whole body.
 const maxSteps = 1 << 22
 
-// recurrence is one or more chains of equal latency, each of which takes a register from one iteration to the next.
+// recurrence is one or more chains of equal latency, each of which takes a value from one iteration to the next.
 type recurrence struct {
 	registers    []string
 	instructions []int
 	latency      float64
+	viaMemory    bool
 	// exact is set if the latency is the time that an iteration takes. Otherwise it is most of
-	// that time, or more: a load or a bypass can make an instruction's latency overstate its part.
+	// that time, or more, as a bypass makes an instruction's latency overstate its part.
 	exact bool
 }
 
@@ -24,76 +25,107 @@ type recurrence struct {
 // llvm-mca's critical sequence often misses them: it holds one path, which may go round another register.
 func (l *loop) closestRecurrence() (best recurrence) {
 	const closeEnough = 0.75
-	flow := newDataflow(l.Body)
-	distance := func(latency float64) float64 { return max(l.steady-latency, latency-l.cycles, 0) }
-	consider := func(latency float64, chain []int, register ...string) {
-		if latency < l.steady*closeEnough || latency > l.cycles && !slices.ContainsFunc(chain, func(i int) bool { return flow.steps[i].mayBypass }) {
-			return
+	flow := newDataflow(l.Body, l.mayAlias())
+	// A chain that falls short leaves time unexplained, which a longer one with a bypass does not.
+	distance := func(latency float64) float64 {
+		if latency < l.steady*tie {
+			return math.MaxInt32 - latency
 		}
-		if best.latency == 0 || distance(latency) < distance(best.latency) {
-			best = recurrence{latency: latency, exact: distance(latency) <= l.cycles*(1-tie)}
-		}
-		if latency == best.latency {
-			best.registers, best.instructions = append(best.registers, register...), append(best.instructions, chain...)
+		return max(latency-l.cycles, 0)
+	}
+	consider := func(chain recurrence) {
+		mayBypass := slices.ContainsFunc(chain.instructions, func(i int) bool { return flow.steps[i].mayBypass })
+		switch {
+		case chain.latency < l.steady*closeEnough || chain.latency > l.cycles && !mayBypass:
+		case chain.latency == best.latency:
+			best.registers, best.instructions = append(best.registers, chain.registers...), append(best.instructions, chain.instructions...)
+			best.viaMemory = best.viaMemory || chain.viaMemory
+		case best.latency == 0 || distance(chain.latency) < distance(best.latency),
+			distance(chain.latency) == distance(best.latency) && chain.latency > best.latency:
+			best = chain
 		}
 	}
 	if len(flow.names)*len(l.Body) <= maxSteps {
 		for register := range flow.names {
-			if latency, chain := flow.chainOf(register, l.Body); len(chain) > 0 {
-				consider(latency, chain, flow.spellings[register])
-			}
+			consider(flow.chainOf(register))
 		}
 	}
 	if best.latency == 0 {
 		consider(l.closedSequence())
 	}
+	best.exact = best.latency > 0 && distance(best.latency) <= l.cycles*(1-tie)
 	return best
 }
 
-// closedSequence returns a stretch of the critical sequence that comes back to its start through registers alone.
-// It sees the flags and implicit operands that the text of instructions does not show.
-func (l *loop) closedSequence() (latency float64, chain []int) {
-	for i := range l.Edges {
-		e := &l.Edges[i]
+// mayAlias reports whether the run had -noalias=false, which a text report can only betray.
+func (l *loop) mayAlias() bool {
+	if l.Model.Format == schema.MCAJSONFormat {
+		return l.Model.NoAlias.Valid && !l.Model.NoAlias.V
+	}
+	return l.MemoryShare.V > 0 || slices.ContainsFunc(l.Edges, func(e schema.CriticalEdge) bool { return e.Kind == schema.MemoryDependency })
+}
+
+// closedSequence returns the slowest stretch of the critical sequence that comes back to its start through registers alone.
+// It sees the flags and implicit operands that the text of instructions does not show, and chains that take two iterations.
+func (l *loop) closedSequence() (slowest recurrence) {
+	// left gives the step at which the sequence last left each instruction.
+	left := map[int64]int{}
+	for step := range l.Edges {
+		e := &l.Edges[step]
 		if e.Kind != schema.RegisterDependency {
-			chain = chain[:0]
+			clear(left)
 			continue
 		}
-		chain = append(chain, int(e.FromInstruction))
-		if start := slices.Index(chain, int(e.ToInstruction)); start >= 0 {
-			for _, instruction := range chain[start:] {
-				latency += float64(l.Body[instruction].Latency.V)
-			}
-			return latency, chain[start:]
+		left[e.FromInstruction] = step
+		start, closed := left[e.ToInstruction]
+		if !closed {
+			continue
 		}
+		var chain recurrence
+		for _, edge := range l.Edges[start : step+1] {
+			chain.instructions = append(chain.instructions, int(edge.FromInstruction))
+			chain.latency += float64(l.Body[edge.FromInstruction].Latency.V)
+		}
+		if chain.latency /= float64((e.ToID - l.Edges[start].FromID) / l.Instructions); chain.latency > slowest.latency {
+			slowest = chain
+		}
+		clear(left)
 	}
-	return 0, nil
+	return slowest
 }
 
 // chainOf returns the slowest chain from the value that a register has at the top of the loop to the one that it has at the bottom.
-func (f *dataflow) chainOf(register int, body []schema.RegionInstruction) (latency float64, chain []int) {
-	const unrelated, incoming = -2, -1
-	// producer says which instruction made each register's value from the incoming one.
-	producer := slices.Repeat([]int{unrelated}, len(f.names))
-	producer[register] = incoming
-	finish, previous := make([]float64, len(body)), make([]int, len(body))
+func (f *dataflow) chainOf(register int) (chain recurrence) {
+	const incoming = -1
+	// value is when a register's is ready, counted from the incoming one, and which instruction made it.
+	type value struct {
+		ready    float64
+		producer int
+	}
+	type link struct{ previous, register int }
+	unrelated := math.Inf(-1)
+	values, links := slices.Repeat([]value{{unrelated, incoming}}, len(f.names)), make([]link, len(f.steps))
+	values[register].ready = 0
 	for i, step := range f.steps {
-		start, made := math.Inf(-1), unrelated
+		start := unrelated
 		for _, read := range step.reads {
-			switch p := producer[read]; {
-			case p == incoming && start < 0:
-				start, previous[i], made = 0, p, i
-			case p >= 0 && finish[p] > start:
-				start, previous[i], made = finish[p], p, i
+			if v := values[read.register]; v.ready-read.cycle > start {
+				start, links[i] = v.ready-read.cycle, link{v.producer, read.register}
 			}
 		}
-		finish[i] = start + float64(body[i].Latency.V)
 		for _, write := range step.writes {
-			producer[write] = made
+			values[write.register] = value{start + write.cycle, i}
 		}
 	}
-	for i := producer[register]; i >= 0; i = previous[i] {
-		latency, chain = max(latency, finish[i]), append(chain, i)
+	last := values[register]
+	if last.ready <= 0 {
+		return recurrence{}
 	}
-	return latency, chain
+	if chain.latency = last.ready; register != memory {
+		chain.registers = []string{f.spellings[register]}
+	}
+	for i := last.producer; i != incoming; i = links[i].previous {
+		chain.instructions, chain.viaMemory = append(chain.instructions, i), chain.viaMemory || links[i].register == memory
+	}
+	return chain
 }

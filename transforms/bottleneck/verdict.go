@@ -68,6 +68,7 @@ func (l *loop) judge() {
 		l.conclude(schema.NotAnalysed, "", "Too few iterations to tell the loop from the filling of the pipeline; raise -iterations.")
 	case l.steady <= l.limit*slack:
 		l.atLimit()
+		l.Evidence += " Filling the pipeline adds to a run this short."
 	default:
 		l.aboveLimit()
 	}
@@ -149,7 +150,7 @@ func (l *loop) aboveLimit() {
 		l.blameRecurrence(chain)
 	case carriedByMemory || l.MemoryShare.V >= max(telling, l.RegisterShare.V, l.ResourceShare.V):
 		l.blameMemory()
-	case chain.latency > 0 && l.RegisterShare.V > 0:
+	case chain.latency > 0 && l.DataShare.V > 0:
 		l.blameRecurrence(chain)
 	case l.RegisterShare.V >= max(telling, l.ResourceShare.V):
 		l.blameRegisters()
@@ -175,7 +176,12 @@ func (l *loop) blameRecurrence(chain recurrence) {
 	}
 	names, latency := strings.Join(chain.registers, ", "), ""
 	if chain.exact {
-		latency = ", over instructions whose latencies add up to " + figure(chain.latency) + " cycles"
+		latency = ", in a chain of about " + figure(chain.latency) + " cycles"
+	}
+	if chain.viaMemory {
+		l.conclude(schema.MemoryBound, "", "Each iteration waits for the one before it through memory", latency,
+			": a load may not pass an earlier store.", l.pressureFrom("Memory", l.MemoryShare.V))
+		return
 	}
 	l.conclude(schema.RegisterBound, names, "Each iteration waits for the one before it through ", cmp.Or(names, "registers"), latency, ".",
 		l.pressureFrom("Register", l.RegisterShare.V))
@@ -197,6 +203,9 @@ func (l *loop) blameMemory() {
 func (l *loop) blameRegisters() {
 	l.markSequence()
 	l.conclude(schema.RegisterBound, "", "Instructions wait for their operands, and no unit is in full use.", l.pressureFrom("Register", l.RegisterShare.V))
+	if l.mayAlias() {
+		l.Evidence += " Loads may also wait for stores, as with -noalias=false."
+	}
 }
 
 // markSequence marks the ends of the critical sequence's data dependencies.
@@ -242,7 +251,7 @@ func (l *loop) blameLatency() string {
 
 func (l *loop) worstStall() schema.Stall {
 	stalls := l.Stalls()
-	return slices.MaxFunc(stalls[:], func(a, b schema.Stall) int { return int(a.Cycles.V - b.Cycles.V) })
+	return slices.MaxFunc(stalls[:], func(a, b schema.Stall) int { return cmp.Compare(a.Cycles.V, b.Cycles.V) })
 }
 
 func (l *loop) stallShare(stall schema.Stall) float64 {
