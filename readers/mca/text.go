@@ -2,8 +2,10 @@ package mca
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/schema"
@@ -23,6 +25,7 @@ const (
 	unitsView
 	totalsView
 	usageView
+	timelineView
 	waitsView
 	// otherView is any that we pass over.
 	otherView
@@ -107,7 +110,7 @@ var headings = []struct {
 	{"Resource pressure per iteration:", totalsView},
 	{"Resource pressure by instruction:", usageView},
 	{"Average Wait times", waitsView},
-	{"Timeline view:", otherView},
+	{"Timeline view:", timelineView},
 	{"Dispatch Logic -", otherView},
 	{"Schedulers -", otherView},
 	{"Retire Control Unit -", otherView},
@@ -125,6 +128,19 @@ func viewHeaded(line []byte) view {
 	return 0
 }
 
+// startsHeading reports whether a line is the first part of the heading of a view or a region.
+func startsHeading(line []byte) bool {
+	if line[0] == '[' {
+		return strings.HasPrefix("] Code Region", strings.TrimLeft(string(line[1:]), "0123456789"))
+	}
+	for _, heading := range headings {
+		if strings.HasPrefix(heading.words, string(line)) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *textReader) read(line []byte) {
 	if index, name, ok := regionHeader(line); ok {
 		t.startRegion(index == 0)
@@ -138,6 +154,9 @@ func (t *textReader) read(line []byte) {
 		previous := r.lastLine
 		if r.lastLine = t.lines.Number(); r.readLine(line, t.lines.Terminated()) {
 			return
+		}
+		if !t.lines.Terminated() && startsHeading(line) {
+			r.fail("the report is cut short in a heading")
 		}
 		r.lastLine = previous
 	}
@@ -201,6 +220,8 @@ func (t *textReader) endRegion(atEnd bool) {
 		r.fail("the region is cut short: it lacks views that the one before it has")
 	case r.views&unitsView != 0 && r.views&(totalsView|usageView) != totalsView|usageView:
 		r.fail("the report is cut short in its resource pressure")
+	case r.views&(timelineView|waitsView) == timelineView:
+		r.fail("the report is cut short in its timeline")
 	default:
 		r.complete()
 	}
@@ -243,7 +264,7 @@ func (r *textRegion) complete() {
 		}
 	}
 	// JSON has the totals last.
-	slices.SortStableFunc(r.Usage, func(a, b schema.UnitUsage) int { return int(a.Instruction - b.Instruction) })
+	slices.SortStableFunc(r.Usage, func(a, b schema.UnitUsage) int { return cmp.Compare(a.Instruction, b.Instruction) })
 	r.numberEdges()
 }
 
