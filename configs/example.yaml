@@ -12,6 +12,12 @@ argument_limit: 2048
 worst_elements: 10
 stale_after: 1m
 
+# For compare and history.
+min_effect: 0.05
+threshold: 0
+thresholds:
+  total_cycles: 0.02
+
 rules:
   # Results near zero need an absolute tolerance.
   - kernel: "smooth:*"

@@ -1,9 +1,12 @@
 package configs
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,13 +17,17 @@ import (
 	"time"
 
 	"github.com/go-viper/mapstructure/v2"
+	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
 	"kernlens/internal/textfile"
 )
 
-const envPrefix = "KERNLENS_"
+const (
+	envPrefix    = "KERNLENS_"
+	maxFileBytes = 16 << 20
+)
 
 // AddFileFlag declares --config, the one flag that [FromFlags] needs.
 func AddFileFlag(flags *pflag.FlagSet) {
@@ -99,9 +106,15 @@ func readFile(v *viper.Viper, path string) error {
 		return errors.Unwrap(err)
 	}
 	defer file.Close()
-	v.SetConfigType(format)
-	if err := v.ReadConfig(textfile.NewReader(file)); err != nil {
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), maxFileBytes+1))
+	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err)
+	} else if len(text) > maxFileBytes {
+		return fmt.Errorf("it is longer than %d MiB", maxFileBytes>>20)
+	}
+	v.SetConfigType(format)
+	if err := v.ReadConfig(bytes.NewReader(text)); err != nil {
+		return withLine(cmp.Or(errors.Unwrap(err), err), text)
 	}
 	known := keysOf[Settings]()
 	for _, key := range slices.Sorted(slices.Values(v.AllKeys())) {
@@ -117,6 +130,18 @@ func readFile(v *viper.Viper, path string) error {
 	return cmp.Or(err, s.Validate())
 }
 
+// withLine places a syntax error in JSON or TOML. YAML's name their line themselves.
+func withLine(err error, text []byte) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+	return err
+}
+
 func decode(v *viper.Viper) (Settings, error) {
 	var s Settings
 	var seen mapstructure.Metadata
@@ -124,7 +149,7 @@ func decode(v *viper.Viper) (Settings, error) {
 		c.TagName, c.WeaklyTypedInput, c.Metadata = "json", false, &seen
 		c.DecodeHook = mapstructure.ComposeDecodeHookFunc(
 			mapstructure.DecodeHookFuncValue(checkNumber), mapstructure.DecodeHookFuncValue(dateAsText),
-			mapstructure.StringToBasicTypeHookFunc(), mapstructure.StringToSliceHookFunc(","))
+			mapstructure.DecodeHookFuncValue(parseText), mapstructure.StringToSliceHookFunc(","))
 	})
 	if err != nil {
 		return s, cmp.Or(errors.Unwrap(err), err)
@@ -144,6 +169,20 @@ func checkNumber(from, to reflect.Value) (any, error) {
 		return strconv.FormatInt(from.Int(), 10), nil
 	}
 	return from.Interface(), nil
+}
+
+// parseText converts a flag, a variable or a quoted value, and says in plain words what it had to be.
+func parseText(from, to reflect.Value) (any, error) {
+	value, err := mapstructure.DecodeHookExec(mapstructure.StringToBasicTypeHookFunc(), from, to)
+	switch {
+	case err == nil:
+		return value, nil
+	case to.Kind() == reflect.Bool:
+		return nil, fmt.Errorf("is %q, and must be true or false", from)
+	case to.CanInt():
+		return nil, fmt.Errorf("is %q, and must be a whole number", from)
+	}
+	return nil, fmt.Errorf("is %q, and must be a number such as 0.05 or 1e-6", from)
 }
 
 // dateAsText undoes the parsing of an unquoted date by YAML and TOML. A run or a folder may be named by a day too.
