@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -29,6 +30,8 @@ type resultFolder struct {
 	given, source string
 	side          schema.Side
 	row           runFacts
+	// emptyTables is the study's set of manifest entries that proved to have no rows.
+	emptyTables *sync.Map
 }
 
 // runFacts is the columns of runs that a study needs.
@@ -59,6 +62,9 @@ func (s *study) find(ctx context.Context, paths []string, side schema.Side) ([]*
 		}
 		found = append(found, below...)
 	}
+	if err := s.checkOutputIsNoInput(found); err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(found, func(a, b *resultFolder) int {
 		return cmp.Or(a.row.Date.Compare(b.row.Date), strings.Compare(a.row.Run, b.row.Run), comparePaths(a.source, b.source))
 	})
@@ -73,6 +79,19 @@ func (s *study) find(ctx context.Context, paths []string, side schema.Side) ([]*
 		}
 		return seen
 	}), nil
+}
+
+// checkOutputIsNoInput keeps a night's only record from being replaced by a comparison with it.
+func (s *study) checkOutputIsNoInput(inputs []*resultFolder) error {
+	output, err := os.Stat(s.options.Output)
+	isOutput := func(f *resultFolder) bool {
+		input, err := os.Stat(f.path)
+		return err == nil && os.SameFile(input, output)
+	}
+	if err == nil && slices.ContainsFunc(inputs, isOutput) {
+		return fmt.Errorf("cannot write the result: %s is one of the inputs", s.options.Output)
+	}
+	return nil
 }
 
 func (s *study) findBelow(ctx context.Context, given string, side schema.Side) ([]*resultFolder, error) {
@@ -92,7 +111,7 @@ func (s *study) findBelow(ctx context.Context, given string, side schema.Side) (
 	}
 	folders, failures := make([]*resultFolder, len(w.folders)), make([]error, len(w.folders))
 	err = ordered.Each(ctx, s.pool, len(folders), func(i int) error {
-		f := &resultFolder{given: given, source: path.Join(filepath.ToSlash(given), w.folders[i].place.Folder), side: side}
+		f := &resultFolder{given: given, source: path.Join(filepath.ToSlash(given), w.folders[i].place.Folder), side: side, emptyTables: &s.emptyTables}
 		folders[i], failures[i] = f, f.open(ctx, w.folders[i])
 		return ctx.Err()
 	})
@@ -134,6 +153,9 @@ func (f *resultFolder) open(ctx context.Context, listed *folder) (err error) {
 	case f.Command() == schema.CompareCommand || f.Command() == schema.HistoryCommand:
 		return notARun("this is a result of " + f.Command() + "; give results of analyze or diff")
 	}
+	if err := f.checkUnlisted(); err != nil {
+		return err
+	}
 	var rows []runFacts
 	err = f.readVerified(ctx, runFactsView.Info, func(batch arrow.Record) error {
 		rows = append(rows, runFactsView.Match(batch).Rows()...)
@@ -169,16 +191,20 @@ func (s *study) warnOfOverlap(base, next []*resultFolder) {
 	}
 }
 
-// readVerified opens no table that the manifest says is empty.
+// readVerified checks a table and reads it. Most tables of most runs are empty and alike, so each of those is opened once.
 func (f *resultFolder) readVerified(ctx context.Context, columns table.Info, visit func(arrow.Record) error) error {
-	entry, _ := f.listed(columns.Name)
-	if entry.Rows == 0 {
+	entry, found := f.listed(columns.Name)
+	if _, known := f.emptyTables.Load(entry); known || !found {
 		return nil
 	}
-	if err := f.verify(entry); err != nil {
-		return err
+	err := f.verify(entry)
+	if err == nil {
+		err = f.readColumns(ctx, columns, visit)
 	}
-	return f.readColumns(ctx, columns, visit)
+	if err == nil && entry.Rows == 0 {
+		f.emptyTables.Store(entry, true)
+	}
+	return err
 }
 
 func (f *resultFolder) measureSource(ctx context.Context) measures.Source {

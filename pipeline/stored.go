@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -39,7 +41,20 @@ func Open(path string) (*Stored, error) {
 			return nil, err
 		}
 	}
-	return s, nil
+	return s, s.checkUnlisted()
+}
+
+// checkUnlisted keeps a manifest that has lost an entry from passing a table off as empty.
+func (s *Stored) checkUnlisted() error {
+	for _, t := range schema.StoredBy(s.Command()) {
+		if _, found := s.listed(t.Name); found {
+			continue
+		}
+		if _, err := os.Lstat(s.tablePath(t.Name)); err == nil {
+			return fmt.Errorf("%s is damaged: it does not list %s", filepath.Join(s.path, manifest.FileName), manifest.TableFile(t.Name))
+		}
+	}
+	return nil
 }
 
 var hashBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
@@ -85,7 +100,8 @@ func (s *Stored) ReadTable(ctx context.Context, name string, visit func(batch ar
 
 // readColumns reads a table, or a view of one.
 func (s *Stored) readColumns(ctx context.Context, columns table.Info, visit func(batch arrow.Record) error) error {
-	if _, found := s.listed(columns.Name); !found {
+	entry, found := s.listed(columns.Name)
+	if !found {
 		return nil
 	}
 	file, err := regular.Here.Open(s.tablePath(columns.Name))
@@ -93,13 +109,27 @@ func (s *Stored) readColumns(ctx context.Context, columns table.Info, visit func
 		return err
 	}
 	defer file.Close()
-	return parquetfile.Read(file, file.Size, columns.Schema, func(batch arrow.Record) error {
-		if err := ctx.Err(); err != nil {
-			return err
+	var stopped error
+	left := entry.Rows
+	err = parquetfile.Read(file, file.Size, columns.Schema, func(batch arrow.Record) error {
+		if left -= batch.NumRows(); left < 0 {
+			return errRowCount
 		}
-		return visit(batch)
+		if stopped = ctx.Err(); stopped == nil {
+			stopped = visit(batch)
+		}
+		return stopped
 	})
+	if err == nil && left != 0 {
+		err = errRowCount
+	}
+	if err == nil || stopped != nil {
+		return stopped
+	}
+	return fmt.Errorf("%s is damaged: %w", s.tablePath(columns.Name), err)
 }
+
+var errRowCount = errors.New("its number of rows is not the one in the manifest")
 
 // WriteReport writes the text that the run printed or, if complete is set, one that leaves nothing out.
 func (s *Stored) WriteReport(ctx context.Context, w io.Writer, complete bool) error {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -31,6 +32,8 @@ type study struct {
 	runs     []schema.ComparedRun
 	contexts []changes.Context
 	problems []schema.Diagnostic
+
+	emptyTables sync.Map
 }
 
 func newStudy(command string, options Options) (*study, error) {

@@ -28,14 +28,11 @@ type flatColumn struct {
 	textBytes int
 }
 
-var flatKinds = map[arrow.Type]parquet.Kind{
-	arrow.STRING: parquet.ByteArray, arrow.INT64: parquet.Int64, arrow.UINT64: parquet.Int64, arrow.FLOAT64: parquet.Double,
-}
+var flatTypes = []arrow.Type{arrow.STRING, arrow.INT64, arrow.UINT64, arrow.FLOAT64}
 
 // isFlat reports whether a flatColumn can read the chunk. The dictionaries of other writers take the general way.
 func isFlat(stored *format.ColumnMetaData, t arrow.DataType) bool {
-	kind, known := flatKinds[t.ID()]
-	return known && parquet.Kind(stored.Type) == kind && len(stored.PathInSchema) == 1 &&
+	return slices.Contains(flatTypes, t.ID()) && len(stored.PathInSchema) == 1 &&
 		!slices.Contains(stored.Encoding, format.RLEDictionary) && !slices.Contains(stored.Encoding, format.PlainDictionary)
 }
 

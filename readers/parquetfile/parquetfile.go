@@ -22,13 +22,29 @@ var errOtherType = errors.New("it has another type than declared")
 
 // Read passes the file's rows to emit as records of the given schema, and decodes no other column.
 // Columns go by name; one that the file lacks, as an earlier release's may, is null.
-func Read(r io.ReaderAt, size int64, schema *arrow.Schema, emit func(arrow.Record) error) error {
+func Read(r io.ReaderAt, size int64, schema *arrow.Schema, emit func(arrow.Record) error) (err error) {
+	emitting := false
+	defer func() {
+		// parquet-go trusts a file's lengths and indexes. A panic in emit is no fault of the file.
+		if emitting {
+			return
+		}
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is not valid Parquet: %v", cause)
+		}
+	}()
 	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readBytes))
 	if err != nil {
 		return err
 	}
 	for i, group := range file.RowGroups() {
-		if err := readGroup(group, file.Metadata().RowGroups[i].Columns, schema, emit); err != nil {
+		err := readGroup(group, file.Metadata().RowGroups[i].Columns, schema, func(batch arrow.Record) error {
+			emitting = true
+			err := emit(batch)
+			emitting = false
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -42,6 +58,9 @@ type column interface {
 }
 
 func readGroup(group parquet.RowGroup, stored []format.ColumnChunk, schema *arrow.Schema, emit func(arrow.Record) error) error {
+	if err := checkColumns(stored, schema); err != nil {
+		return err
+	}
 	columns := make([]column, schema.NumFields())
 	for i := range columns {
 		columns[i] = openColumn(group.ColumnChunks(), stored, schema.Field(i))
@@ -62,11 +81,35 @@ func readGroup(group parquet.RowGroup, stored []format.ColumnChunk, schema *arro
 	return nil
 }
 
+// storedKinds has the Parquet type of each kind of column, or of its items.
+var storedKinds = map[arrow.Type]parquet.Kind{
+	arrow.STRING: parquet.ByteArray, arrow.MAP: parquet.ByteArray, arrow.BOOL: parquet.Boolean, arrow.FLOAT64: parquet.Double,
+	arrow.INT64: parquet.Int64, arrow.UINT64: parquet.Int64, arrow.TIMESTAMP: parquet.Int64, arrow.LIST: parquet.Int64,
+}
+
+// checkColumns keeps the bits of one type from being read as another, and some other table from being read as nulls.
+func checkColumns(stored []format.ColumnChunk, schema *arrow.Schema) error {
+	err := errors.New("it has none of the table's columns")
+	for i := range stored {
+		meta := &stored[i].MetaData
+		if len(meta.PathInSchema) == 0 {
+			return errors.New("a column has no name")
+		}
+		for _, at := range schema.FieldIndices(meta.PathInSchema[0]) {
+			if field := schema.Field(at); parquet.Kind(meta.Type) != storedKinds[field.Type.ID()] {
+				return fmt.Errorf("column %s: %w", field.Name, errOtherType)
+			}
+			err = nil
+		}
+	}
+	return err
+}
+
 func openColumn(chunks []parquet.ColumnChunk, stored []format.ColumnChunk, field arrow.Field) column {
 	general := &generalColumn{dataType: field.Type}
 	for i := range stored {
 		switch meta := &stored[i].MetaData; {
-		case len(meta.PathInSchema) == 0 || meta.PathInSchema[0] != field.Name:
+		case meta.PathInSchema[0] != field.Name:
 		case isFlat(meta, field.Type):
 			return &flatColumn{dataType: field.Type, pages: chunks[i].Pages()}
 		default:
