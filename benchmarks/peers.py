@@ -95,5 +95,26 @@ def mca(folder, out):
     pl.read_ndjson(io.BytesIO(text), infer_schema_length=200).explode("CodeRegions", empty_as_null=True).write_parquet(out)
 
 
+def compare(base, new, out):
+    """Medians, the exact Mann-Whitney test and Benjamini-Hochberg for time_ns, of kernels that every run has under one key."""
+    import numpy as np
+    import polars as pl
+    from scipy import stats
+    key = ["folder", "kernel_key", "teams", "threads"]
+    x, y = (pl.scan_parquet(f"{side}/*/launches.parquet").group_by(key).agg(pl.col("time_ns").alias(name)) for name, side in (("x", base), ("y", new)))
+    both = x.join(y, on=key).collect()
+    x, y = (both[name].explode().to_numpy().reshape(both.height, -1) for name in "xy")
+    p = stats.mannwhitneyu(x, y, axis=1, method="exact").pvalue
+    both.select(key).with_columns(base=np.median(x, axis=1), new=np.median(y, axis=1), p=p, q=stats.false_discovery_control(p)).write_parquet(out)
+
+
+def scan(folder):
+    """Only read the columns that history needs of recorded kernels."""
+    import duckdb
+    for table, needed in (("launches", "source, rank, kernel, kernel_key, folder, device, teams, threads, shared_memory_bytes, time_ns, producer"),
+                          ("divergence", "source, verdict, known_failure, replay_teams, replay_threads")):
+        print(duckdb.execute(f"select sum(hash({needed})) from read_parquet(?)", [f"{folder}/*/{table}.parquet"]).fetchone())
+
+
 if __name__ == "__main__":
-    {f.__name__: f for f in (diff, records, channels, columns, events, mca)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (diff, records, channels, columns, events, mca, compare, scan)}[sys.argv[1]](*sys.argv[2:])
