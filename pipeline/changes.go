@@ -66,7 +66,7 @@ func Compare(ctx context.Context, base, next []string, options Options) (*Change
 		return nil, err
 	}
 	if outcome.InCommon == 0 {
-		s.problem(schema.Error, "", "the two sides have no kernel in common; kernels match by their folder below the PATH that was analysed")
+		s.problem(schema.Error, "", "the two sides have no figure in common; kernels match by their folder below the PATH that was analysed")
 	}
 	return s.finish(ctx, outcome)
 }

@@ -1,5 +1,5 @@
 // Package changes judges what differs between two sets of runs, and finds the steps in a history of runs.
-// docs/nightly.md gives the rules.
+// docs/compare.md gives the rules.
 package changes
 
 import (

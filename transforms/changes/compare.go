@@ -17,7 +17,7 @@ type Outcome struct {
 	Tally
 	// Failed is set by a regression that the settings do not excuse, and Incomplete by a row that could not be judged.
 	Failed, Incomplete bool
-	// InCommon counts the subjects that both sides have.
+	// InCommon counts the figures that both sides have.
 	InCommon int
 }
 
@@ -111,9 +111,6 @@ func (c *comparison) appendRows(rows []schema.Change, track int, outcome *Outcom
 	if t.First < c.firstNew {
 		common.BaseKernelKey = t.IdentityIn(c.firstNew - 1).Key
 	}
-	if t.First < c.firstNew && t.Last >= c.firstNew {
-		outcome.InCommon++
-	}
 	excused := len(c.Rules) > 0 && c.Rules.ForKernel(t.Folder, common.KernelID).KnownFailure()
 	for i := range t.Series {
 		series := &t.Series[i]
@@ -133,6 +130,9 @@ func (c *comparison) appendRows(rows []schema.Change, track int, outcome *Outcom
 }
 
 func (o *Outcome) count(metric measures.Metric, row *schema.Change) {
+	if row.Base.Valid && row.New.Valid {
+		o.InCommon++
+	}
 	o.Tally[metric].subjects++
 	o.Tally[metric].count(row.Verdict)
 	o.Failed = o.Failed || row.Verdict == schema.Regressed && !row.KnownFailure

@@ -36,8 +36,8 @@ type family struct {
 	// drift is the spread of the log ratio across the kernels; 0 if they are too few to tell.
 	drift float64
 
-	samplesNeeded int
-	tooFew        string
+	samplesNeeded        int
+	tooFew, tooFewPooled string
 }
 
 // tester is the working memory of one task.
@@ -115,6 +115,7 @@ func (f *family) correct() {
 	}
 	f.samplesNeeded = stats.SamplesNeeded(f.tests)
 	f.tooFew = fmt.Sprintf("too few samples: it takes %d a side to show one change among %d", f.samplesNeeded, f.tests)
+	f.tooFewPooled = f.tooFew + "; repetitions count, apart from a warm-up"
 }
 
 func (s scale) conclude(t *trial, row *schema.Change) judgement {
@@ -127,6 +128,9 @@ func (s scale) conclude(t *trial, row *schema.Change) judgement {
 	switch significant := t.q <= stats.Alpha; {
 	case !significant && !stats.CanReach(t.base.size, t.next.size, f.tests):
 		row.SamplesNeeded = table.Some(int64(f.samplesNeeded))
+		if t.pooled {
+			return judgement{schema.Inconclusive, f.tooFewPooled}
+		}
 		return judgement{schema.Inconclusive, f.tooFew}
 	case !significant || j.verdict == schema.Unchanged:
 		return judgement{verdict: schema.Unchanged}

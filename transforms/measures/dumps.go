@@ -78,7 +78,7 @@ func (e *extraction) counterDumps() error {
 	// A kernel's ratios cover all the devices that it ran on.
 	for kernel, names := range devices {
 		slices.Sort(names)
-		e.Subjects[kernel].Device = strings.Join(names, "+")
+		e.Subjects[kernel].Device = strings.Join(names, deviceJoiner)
 		for _, name := range names {
 			e.devices[strings.Clone(name)] = true
 		}

@@ -3,6 +3,7 @@ package measures
 import (
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
+	"kernlens/transforms/pairing"
 )
 
 type logRow struct {
@@ -29,11 +30,12 @@ type movementRow struct {
 	PeakBytes       table.Null[int64] `col:"peak_bytes"`
 }
 
-// loggedKernel is a kernel on one device of one log.
+// loggedKernel is a kernel's launches of one size on one device of one log.
 type loggedKernel struct {
 	origin
 	schema.KernelID
 	Device table.Null[int64] `col:"device"`
+	Teams  table.Null[int64] `col:"teams"`
 }
 
 type eventRow struct {
@@ -94,7 +96,8 @@ func (e *extraction) loggedLaunches() error {
 	err := each(e, eventView, func(l *eventRow) {
 		if l.Kind == schema.LaunchEvent && l.KernelKey != "" && l.DurationNS.Valid {
 			durations.add(l.loggedKernel, float64(l.DurationNS.V), func() int32 {
-				return e.addFromFile(l.origin, Identity{Family: Launched, Key: l.KernelKey, Device: deviceName(l.Device)}, l.Kernel)
+				id := Identity{Family: Launched, Key: l.KernelKey, Device: deviceName(l.Device), Size: pairing.Size{l.Teams}}
+				return e.addFromFile(l.origin, id, l.Kernel)
 			})
 		}
 	})

@@ -146,9 +146,6 @@ func (r *recordings) readVerdicts() error {
 func worsen(verdict *table.Null[int64], place int64) { *verdict = table.Some(max(verdict.V, place)) }
 
 func (r *recordings) readReplayTimes() error {
-	if r.Rows(schema.ReplayTimes.Name) == 0 {
-		return nil
-	}
 	resized, err := r.resizedReplays()
 	if err != nil {
 		return err

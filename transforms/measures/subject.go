@@ -21,7 +21,7 @@ const (
 	Compiled                // a SYCL kernel
 	Logged                  // a whole offload log
 	Offloaded               // one device in an offload log
-	Launched                // a kernel's launches on it
+	Launched                // a kernel's launches of one size on it
 	Modelled                // an llvm-mca region
 )
 
@@ -57,6 +57,14 @@ func sourceFolder(source string) string { return source[:strings.LastIndexByte(s
 // File returns the name of the subject's input, if Place has one.
 func (id *Identity) File() string { return id.Place[len(sourceFolder(id.Place)):] }
 
+// deviceJoiner joins the devices of a figure that covers several.
+const deviceJoiner = "+"
+
+// SpansDevices reports whether the subject's figures cover several devices, as a counter dump's ratios may.
+func (id *Identity) SpansDevices() bool {
+	return id.Family == Counted && strings.Contains(id.Device, deviceJoiner)
+}
+
 // DeviceText names the device for people.
 func (id *Identity) DeviceText() string {
 	if id.Device == "" || id.Family == Modelled || id.Family == Compiled {
@@ -71,6 +79,7 @@ func (id *Identity) SizeText() string {
 		Recorded: {"%d teams", "%d threads", "%d bytes shared"},
 		Counted:  {"width %d"},
 		Profiled: {"%d blocks", "%d work-items", "%d threads"},
+		Launched: {"%d teams"},
 		Modelled: {"%d iterations"},
 	}
 	var parts []string

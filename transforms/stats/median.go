@@ -1,4 +1,4 @@
-// Package stats holds the statistics behind compare and history. docs/nightly.md describes the methods.
+// Package stats holds the statistics behind compare and history. docs/compare.md describes the methods.
 package stats
 
 import (

@@ -30,7 +30,7 @@ func (w weather) series(random *rand.Rand, stepAt int, factor float64) []float64
 	return values
 }
 
-// TestSimulatedRates prints, with -v, the rates in docs/nightly.md.
+// TestSimulatedRates prints, with -v, the rates in docs/compare.md.
 func TestSimulatedRates(t *testing.T) {
 	const trials, margin = 4000, 5
 	for _, w := range []weather{

@@ -57,7 +57,7 @@ func (t *Track) variant(varying traits) string {
 	case t.Key == "" || t.Family == measures.Modelled:
 		parts = append(parts, t.File())
 	}
-	if varying.device || t.Family == measures.Offloaded {
+	if varying.device || t.Family == measures.Offloaded || t.SpansDevices() {
 		parts = append(parts, t.DeviceText())
 	}
 	if varying.size {
