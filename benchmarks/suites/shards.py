@@ -2,6 +2,8 @@
 import subprocess
 
 SHARDS = 100
+PROJECTED_BYTES = 10e12
+NODE_READ_RATE = 1e9
 
 
 def run(bench):
@@ -14,4 +16,24 @@ def run(bench):
         bench.others[f"`{kind}`, the first of {SHARDS} shards"] = bench.ours(shard(0))
         bench.others[f"`{kind}`, listing and dividing"] = bench.ours(f"slurm {kind} --shards {SHARDS} -o new --print")
         bench.others[f"`{kind}`, merging {SHARDS} shards"] = bench.ours(f"merge {kind}.shards -o result")
+    project(bench)
     bench.api("PlanRecords|MergeRecords")
+
+
+def project(bench):
+    """Scales `campaign` up by its bytes, and the listing and the merge by the files of `records`. Queueing is left out."""
+    def sizes(kind):
+        return [path.stat().st_size for path in (bench.work / kind).rglob("*") if path.is_file()]
+
+    def seconds(kind, step):
+        return bench.others[f"`{kind}`, {step}"][0]
+
+    campaign, merging = sizes("campaign"), f"merging {SHARDS} shards"
+    campaigns = PROJECTED_BYTES / sum(campaign)
+    records = campaigns * len(campaign) / len(sizes("records"))
+    overhead = records * (seconds("records", "listing and dividing") + seconds("records", merging))
+    cached = campaigns * seconds("campaign", "a single run") / SHARDS
+    peak = bench.others[f"`records`, {merging}"][1]
+    name = f"projection, not measured: 10 TB like `campaign` on {SHARDS} such nodes"
+    bench.others[f"{name}, from memory"] = cached + overhead, peak
+    bench.others[f"{name}, each reading 1 GB/s"] = max(cached, PROJECTED_BYTES / SHARDS / NODE_READ_RATE) + overhead, peak
