@@ -78,7 +78,8 @@ func verdictsText(v *archive.Verdicts) string {
 		count int64
 		what  string
 	}{
-		{v.Diverged, "diverged"}, {v.NotComparable, "not comparable"}, {v.BelowMinimum, "below minimum"}, {v.FilesFailed, "unreadable"},
+		{v.Diverged, "diverged"}, {v.NotComparable, "not comparable"}, {v.BelowMinimum, "below minimum"}, {v.Unproven, "unproven"},
+		{v.OverLimit, "over the argument limit"}, {v.KnownFailures, "known to fail"}, {v.FilesFailed, "unreadable"},
 		{v.NotReplayed, "not replayed"}, {v.WithinTolerance, "within tolerance"}, {v.Identical, "identical"},
 	} {
 		if part.count > 0 {

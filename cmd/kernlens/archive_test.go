@@ -60,6 +60,10 @@ func archiveHas(pattern string) bool {
 	return len(found) > 0
 }
 
+func TestArchiveSaysWhyACampaignWithNoReplaysFailed(t *testing.T) {
+	archiveRun(t, "archive add "+t.TempDir()+" ../../testdata/sycl/limits --name a", 0, "over the argument limit")
+}
+
 func TestArchiveCommands(t *testing.T) {
 	archiveSetUp(t)
 	archiveRun(t, "archive", 2, "add, list")

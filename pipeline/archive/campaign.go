@@ -51,6 +51,9 @@ type Verdicts struct {
 	NotComparable   int64 `json:"not_comparable"`
 	NotReplayed     int64 `json:"not_replayed"`
 	BelowMinimum    int64 `json:"below_minimum"`
+	Unproven        int64 `json:"unproven"`
+	OverLimit       int64 `json:"over_limit"`
+	KnownFailures   int64 `json:"known_failures"`
 	FilesFailed     int64 `json:"files_failed"`
 }
 

@@ -121,7 +121,8 @@ func readRun(ctx context.Context, result string) (run, error) {
 	row := rows[0]
 	r := run{date: row.Date.UTC(), labels: map[string]string{}, verdicts: Verdicts{
 		ExitCode: row.ExitCode, Identical: row.Identical, WithinTolerance: row.WithinTolerance, Diverged: row.Diverged,
-		NotComparable: row.NotComparable, NotReplayed: row.NotReplayed, BelowMinimum: row.BelowMinimum, FilesFailed: row.FilesFailed,
+		NotComparable: row.NotComparable, NotReplayed: row.NotReplayed, BelowMinimum: row.BelowMinimum, Unproven: row.Unproven,
+		OverLimit: row.OverLimit, KnownFailures: row.KnownFailures, FilesFailed: row.FilesFailed,
 	}}
 	for _, label := range row.Labels {
 		r.labels[label.Key] = label.Value
