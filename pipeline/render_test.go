@@ -134,6 +134,7 @@ func TestRenderedFailureSaysWhere(t *testing.T) {
 	equal(t, "name", failed.Name, "main:14")
 	contains(t, failed.Failure.Message, "7 of 61 elements differing in bins")
 	contains(t, failed.Failure.Detail, "bins[3] 394 393 -1")
+	contains(t, rendered(t, result, (*pipeline.Stored).WriteMarkdown), "### Act on first 1. **diverged** `main:14` in `v23-histogram-bug`: ")
 }
 
 func TestRenderedFormatsOpenTheFirstRelease(t *testing.T) {
@@ -174,7 +175,7 @@ func TestRenderedNamesStayText(t *testing.T) {
 			if markup := string(n.Lines().Value(page)); !strings.Contains(markup, "details>") || strings.Contains(markup, "img") {
 				t.Errorf("%q is markup", markup)
 			}
-		case *ast.Document, *ast.Heading, *ast.FencedCodeBlock, *ast.Emphasis,
+		case *ast.Document, *ast.Heading, *ast.FencedCodeBlock, *ast.Emphasis, *ast.List, *ast.ListItem, *ast.TextBlock,
 			*extensionast.Table, *extensionast.TableHeader, *extensionast.TableRow, *extensionast.TableCell:
 		default:
 			t.Errorf("the page has a %s", node.Kind())

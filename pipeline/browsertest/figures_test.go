@@ -19,6 +19,10 @@ func TestAnalysis(t *testing.T) {
 	b := open(t, page(t, analyze(t, configs.Settings{}, f.path)))
 
 	b.says("body > :first-child h1", "FAIL", "1 of 2 comparisons diverged")
+	equal(t, "findings", b.texts("header li .chip")[:3], []string{"diverged", "over_limit", "waste"})
+	b.says("header li:first-child", "main:14", "in histogram", "bins")
+	b.filter("kernels", "BigLive")
+	equal(t, "among all kernels", b.column("kernels", "live bytes"), []string{"over the limit: 2,408"})
 	b.says(`[data-kind="snapshot"]`, "bins", "i32 × 61", "7 failing")
 	equal(t, "failing slices", len(b.texts(`[data-kind="snapshot"] rect.red`)), 7)
 	b.says(`[data-kind="snapshot"] rect.red`, "elements 3 to 3", "elements 26 to 26")

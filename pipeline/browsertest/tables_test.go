@@ -51,7 +51,7 @@ func TestNamesStayText(t *testing.T) {
 		result string
 		places []string
 	}{
-		"analyze": {first, []string{"title", "header", "#replays", "#bottlenecks", "#waste", "#text"}},
+		"analyze": {first, []string{"title", "header", "#replays", "#bottlenecks", "#waste", "#kernels", "#text"}},
 		"compare": {compare(t, []string{first}, []string{second}), []string{"title", "#changes", "#context", "#runs"}},
 	} {
 		t.Run(kind, func(t *testing.T) {

@@ -70,6 +70,8 @@ type Report struct {
 	Text, Headline, Overview string
 	// Checks are in the order of the tables.
 	Checks []Check
+	// Findings are what to act on first, in that order.
+	Findings []Finding
 
 	explainer textreport.Explainer
 }
@@ -92,6 +94,9 @@ func Read(source *table.Source, text string) (*Report, error) {
 	add(r, source, schema.Efficiencies, Lanes)
 	add(r, source, schema.DeadArguments, Arguments)
 	add(r, source, schema.Changes, Change)
+	for p := range schema.Priorities.From(source) {
+		r.Findings = append(r.Findings, newFinding(p))
+	}
 	r.addInputs(source)
 	r.addRun()
 	return r, source.Err()
@@ -214,12 +219,12 @@ func (r *Report) Tally() []Group {
 	return groups
 }
 
-// Urgent returns the first checks that are at least as urgent as least, the worst first, and how many more there are.
-func (r *Report) Urgent(least Outcome, limit int) (first []*Check, more int) {
-	for _, outcome := range Outcomes[:least+1] {
+// Urgent returns the first checks that are wanted, the worst first, and how many more there are.
+func (r *Report) Urgent(limit int, wanted func(*Check) bool) (first []*Check, more int) {
+	for _, outcome := range Outcomes {
 		for i := range r.Checks {
 			switch c := &r.Checks[i]; {
-			case c.Outcome != outcome:
+			case c.Outcome != outcome || !wanted(c):
 			case len(first) < limit:
 				first = append(first, c)
 			default:

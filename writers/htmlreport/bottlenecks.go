@@ -46,7 +46,8 @@ type region struct {
 
 func bottleneckSections(source *table.Source) []*section {
 	bottlenecks, total := mostUrgent(schema.Bottlenecks.From(source), func(a, b *schema.Bottleneck) int {
-		return cmp.Or(descending(a.ExcessCycles.V, b.ExcessCycles.V), descending(a.CyclesPerIteration.V, b.CyclesPerIteration.V))
+		return cmp.Or(trueFirst(hasCause(a), hasCause(b)),
+			descending(a.ExcessCycles.V, b.ExcessCycles.V), descending(a.CyclesPerIteration.V, b.CyclesPerIteration.V))
 	})
 	regions, pictured := make([]region, len(bottlenecks)), map[schema.RegionID]*region{}
 	for i, b := range bottlenecks {
@@ -66,7 +67,7 @@ func bottleneckSections(source *table.Source) []*section {
 	}
 	s := &section{
 		ID: "bottlenecks", Title: "Bottlenecks", total: total,
-		Lead: "Regions in llvm-mca reports, by cycles above the throughput limit. The figures are a model's, not measurements.",
+		Lead: "Regions in llvm-mca reports, by cycles above the throughput limit, those with a known cause first. The figures are a model's, not measurements.",
 		columns: []column{
 			{"verdict", verdictColumn}, {"region", nameColumn}, {"report", pathColumn}, {"cycles per iteration", numberColumn},
 			{"throughput limit", numberColumn}, {"IPC", numberColumn}, {"limited by", textColumn},
@@ -77,6 +78,10 @@ func bottleneckSections(source *table.Source) []*section {
 	}
 	s.keepDetails(picturedRegions)
 	return []*section{s}
+}
+
+func hasCause(b *schema.Bottleneck) bool {
+	return b.Verdict != schema.Balanced && b.Verdict != schema.NotAnalysed
 }
 
 func (r *region) addEdge(e *schema.CriticalEdge) {
@@ -125,7 +130,7 @@ func (r *region) row() row {
 	d.fact("evidence", r.Evidence)
 	d.fact("CPU", r.CPU)
 	t := notable
-	if r.Verdict == schema.Balanced || r.Verdict == schema.NotAnalysed {
+	if !hasCause(r.Bottleneck) {
 		t = measured
 	}
 	return row{t, []cell{

@@ -45,13 +45,12 @@ const (
 type page struct {
 	Report   *checks.Report
 	Word     string
-	Findings string
+	Headline string
 	Overview string
 	Text     string
 	Groups   []checks.Group
 	Outcomes []checks.Outcome
-	Urgent   []*checks.Check
-	More     int
+	Urgent   []checks.Finding
 	Sections []*section
 
 	Policy string
@@ -64,7 +63,7 @@ func Write(w io.Writer, source *table.Source, r *checks.Report) error {
 	sections := slices.Concat(
 		changeSections(source), historySections(source), runSections(source),
 		replaySections(source, r), laneSections(source), argumentSections(source),
-		trafficSections(source), bottleneckSections(source), problemSections(source),
+		trafficSections(source), bottleneckSections(source), kernelSections(source), problemSections(source),
 	)
 	if err := source.Err(); err != nil {
 		return err
@@ -76,16 +75,33 @@ func Write(w io.Writer, source *table.Source, r *checks.Report) error {
 	script := drawingScript + figuresScript + tablesScript
 	p := page{
 		Report: r, Overview: textreport.FirstLines(r.Overview, textBytes/10), Text: textreport.FirstLines(r.Text, textBytes),
-		Groups: r.Tally(), Outcomes: checks.Outcomes, Sections: sections, Style: template.CSS(style), Script: template.JS(script),
+		Groups: r.Tally(), Urgent: urgent(r), Outcomes: checks.Outcomes, Sections: sections, Style: template.CSS(style), Script: template.JS(script),
 		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; style-src " + hash(style) + "; script-src " + hash(script),
 	}
-	p.Word, p.Findings, _ = strings.Cut(r.Headline, ": ")
-	p.Urgent, p.More = r.Urgent(checks.Incomplete, listedFirst)
+	p.Word, p.Headline, _ = strings.Cut(r.Headline, ": ")
 	t, err := template.New("page").Funcs(template.FuncMap{"fit": textreport.Fit, "number": textreport.Number[int]}).Parse(pageSource)
 	if err != nil {
 		return err
 	}
 	return t.Execute(w, p)
+}
+
+// urgent lists the findings and, ahead of those that only advise, the first checks that set the exit code and have no finding.
+func urgent(r *checks.Report) []checks.Finding {
+	first, more := r.Urgent(listedFirst, func(c *checks.Check) bool {
+		return c.Outcome <= checks.Incomplete && !slices.ContainsFunc(r.Findings, func(f checks.Finding) bool { return f.Verdict == c.Verdict })
+	})
+	all := slices.Clone(r.Findings)
+	for _, c := range first {
+		all = append(all, checks.Finding{Check: *c})
+	}
+	if more > 0 {
+		all[len(all)-1].Others = more
+	}
+	slices.SortStableFunc(all, func(a, b checks.Finding) int {
+		return trueFirst(a.Outcome != checks.Measured, b.Outcome != checks.Measured)
+	})
+	return all
 }
 
 // hash lets one inline style or script, and no other, through the page's content security policy.

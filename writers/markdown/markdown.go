@@ -22,12 +22,13 @@ const (
 	listedUnverified = 10
 )
 
-// Write renders the report: the verdict, the counts, the checks that need attention, and the text report, folded.
+// Write renders the report: the verdict, the findings, the counts, the checks that need attention, and the text report, folded.
 func Write(w io.Writer, r *checks.Report) error {
 	var page strings.Builder
 	mark := [...]string{checks.Failed: "❌", checks.Incomplete: "⚠️", checks.Known: "➖", checks.Unverified: "➖", checks.Passed: "✅"}[r.Outcome()]
 	fmt.Fprintf(&page, "## %s %s\n\n", mark, plain.Replace(r.Headline))
 	page.WriteString(fenced(r.Overview, MaxBytes/16))
+	writeFindings(&page, r.Findings)
 	tally := r.Tally()
 	if len(tally) > 0 {
 		writeCounts(&page, tally)
@@ -44,6 +45,25 @@ func Write(w io.Writer, r *checks.Report) error {
 }
 
 var plain = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "<", "&lt;", "&", "&amp;")
+
+func writeFindings(page *strings.Builder, findings []checks.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	page.WriteString("### Act on first\n\n")
+	for i, f := range findings {
+		fmt.Fprintf(page, "%d. **%s** %s", i+1, plain.Replace(f.Verdict), span(f.Name, 100))
+		if f.Folder != "." {
+			page.WriteString(" in " + span(f.Folder, 80))
+		}
+		page.WriteString(": " + span(f.Message, 300))
+		if f.Others > 0 {
+			fmt.Fprintf(page, " (and %s more)", textreport.Number(f.Others))
+		}
+		page.WriteString("\n")
+	}
+	page.WriteString("\n")
+}
 
 func writeCounts(page *strings.Builder, tally []checks.Group) {
 	page.WriteString("| check |")
@@ -66,7 +86,7 @@ func writeCounts(page *strings.Builder, tally []checks.Group) {
 }
 
 func writeUrgent(page *strings.Builder, r *checks.Report) {
-	urgent, more := r.Urgent(checks.Unverified, listed)
+	urgent, more := r.Urgent(listed, func(c *checks.Check) bool { return c.Outcome < checks.Passed })
 	if len(urgent) == 0 {
 		return
 	}
@@ -86,7 +106,9 @@ func writeUrgent(page *strings.Builder, r *checks.Report) {
 }
 
 // cell is a code span for a table.
-func cell(text string, width int) string {
+func cell(text string, width int) string { return strings.ReplaceAll(span(text, width), "|", `\|`) }
+
+func span(text string, width int) string {
 	if text = textreport.Fit(text, width); text == "" {
 		return ""
 	}
@@ -94,7 +116,7 @@ func cell(text string, width int) string {
 	if len(ticks) > 1 {
 		text = " " + text + " "
 	}
-	return ticks + strings.ReplaceAll(text, "|", `\|`) + ticks
+	return ticks + text + ticks
 }
 
 // fenced is a code block of at most limit bytes, cut between lines.
