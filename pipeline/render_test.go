@@ -237,7 +237,7 @@ func TestBufferMapPlacesAndSizesErrors(t *testing.T) {
 		return pipeline.Diff(t.Context(), c.file("record"), c.file("replay"), "f32", o)
 	})
 	equal(t, "map", rows(o, schema.Buffers)[0].BufferMap, want)
-	contains(t, rendered(t, result, (*pipeline.Stored).WriteHTML), "A sample: 66 of 1,002 differing elements", `"notFinite":1`)
+	contains(t, rendered(t, result, (*pipeline.Stored).WriteHTML), "A sample: 66 of 1,002 differing elements", "can miss those out of tolerance", `"notFinite":1`)
 }
 
 func TestNamesCannotSteerATerminalOrBreakXML(t *testing.T) {

@@ -170,6 +170,9 @@ func errorHistogram(b *schema.Buffer) figure {
 	note := "Made from every difference: " + differing + "."
 	if h.IsSample {
 		note = fmt.Sprintf("A sample: %s of %s, the first %d in each slice of the map.", textreport.Number(b.HistogramElements.V), differing, schema.SizedPerSlice)
+		if b.RTol.Valid && b.OutOfTolerance.V > 0 && b.OutOfTolerance.V < b.DifferingElements.V {
+			note += " It can miss those out of tolerance, which the map counts in full."
+		}
 	}
 	if largest := cmp.Or(b.MaxULP, b.MaxAbsInteger); largest.Valid {
 		note += fmt.Sprintf(" The largest finite distance in the whole buffer is %d.", largest.V)
