@@ -26,6 +26,8 @@ func TestSortAndFilter(t *testing.T) {
 	equal(t, "shortest first", b.column("replays", "time"), []string{"481 ns", "5.11 us", "5.13 us", "5.18 us", "163 us", "–"})
 	b.sortBy("replays", "time")
 	equal(t, "as at first", b.column("replays", "time"), atFirst)
+	b.sortBy("replays", "kernel")
+	equal(t, "by name", b.column("replays", "kernel")[:4], []string{"main:10", "main:17", "main:37", "sim::Field::shift:11"})
 
 	b.do(chromedp.SendKeys(`#replays input`, "FLOAT scale"))
 	equal(t, "filtered", b.column("replays", "kernel"), []string{"sim::scale<float>:4"})

@@ -15,11 +15,11 @@ type Finding struct {
 }
 
 func newFinding(p *schema.Priority) Finding {
-	f := Finding{Check{Outcome: Measured, Verdict: string(p.Kind), Name: p.Subject, Folder: path.Dir(p.Source), Source: p.Source, Message: p.Message}, int(p.Others)}
+	c := Check{Outcome: Measured, Verdict: string(p.Kind), Name: p.Subject, Folder: path.Dir(p.Source), Source: p.Source, Message: p.Message}
 	if p.Fails && p.Kind == schema.NotComparableConcern {
-		f.Outcome = Incomplete
+		c.Outcome = Incomplete
 	} else if p.Fails {
-		f.Outcome = Failed
+		c.Outcome = Failed
 	}
-	return f
+	return Finding{c, int(p.Others)}
 }

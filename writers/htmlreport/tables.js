@@ -1,5 +1,5 @@
-// naturalKey orders main:9 before main:10. A collator would too, but is slow on many rows.
-const naturalKey = text => text.toLowerCase().replace(/\d+/g, digits => digits.padStart(20, '0'));
+// naturalKey orders main:9 before main:10, by putting each number's length first. A collator would too, but is slow on many rows.
+const naturalKey = text => text.toLowerCase().replace(/\d+/g, digits => `0${String.fromCharCode(digits.length)}${digits}`);
 
 // firstOfEachKind picks the rows that are open at the start: the most urgent to have each kind of picture,
 // of which those of noisy and of exact metrics are two.

@@ -71,7 +71,8 @@ func wasteSection(source *table.Source, logs map[string]schema.EventLog) *sectio
 		return cmp.Or(trueFirst(!logs[a.Source].BesideRecordings, !logs[b.Source].BesideRecordings), descending(a.Bytes, b.Bytes))
 	})
 	s := &section{
-		ID: "waste", Title: "Avoidable transfers", Lead: "Copies and allocations that the logs show to be avoidable. None is in two rows. Open a row for its cure.", total: total,
+		ID: "waste", Title: "Avoidable transfers", total: total,
+		Lead: "Copies and allocations that the logs show to be avoidable. None is in two rows. Open a row for its cure.",
 		columns: []column{
 			{"pattern", verdictColumn}, {"data", nameColumn}, {"place", wordColumn}, {"log", pathColumn},
 			{"operations", numberColumn}, {"bytes", numberColumn}, {"time", numberColumn},
