@@ -12,6 +12,7 @@ CASES = {  # launches, microseconds a kernel, bytes in each of three buffers
     "empty kernels, 3 copies of 64 MiB each": (15, 0, 64 << 20),
     "empty kernels, 3 copies of 8 bytes each": (20000, 0, 8),
 }
+RUNS = 5  # the kernels wait by the clock, so runs hardly vary
 
 
 def run(bench):
@@ -23,6 +24,7 @@ def run(bench):
                     bench.project / "testdata/programs/overhead.c", "-o", bench.work / "overhead"], check=True)
     for name, arguments in CASES.items():
         program = ["./overhead", *map(str, arguments)]
-        alone, _ = bench.measure(program)
-        captured = bench.ours("capture -o events -- " + " ".join(program), prepare="rm -rf events")
+        alone, _ = bench.measure(program, runs=RUNS)
+        captured = bench.ours("capture -o events -- " + " ".join(program), prepare="rm -rf events", runs=RUNS)
         bench.others[f"`capture`, {name}: {alone * 1e3:.0f} ms alone, **{captured[0] / alone - 1:+.1%}**"] = captured
+    bench.api("Capture")

@@ -30,3 +30,13 @@ func TestSplitInfo(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSplitInfo(f *testing.F) {
+	f.Add("mine\nomptarget device 0 info: omptarget device 1 info: Launching kernel k\nhalfto(x)[8]\nmine")
+	f.Fuzz(func(t *testing.T, stream string) {
+		var log, user strings.Builder
+		if err := splitInfo(strings.NewReader(stream), &log, &user, false); err != nil || log.Len()+user.Len() != len(stream) {
+			t.Errorf("text is lost or repeated: the log has %q and the user %q (%v)", &log, &user, err)
+		}
+	})
+}
