@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -32,9 +30,7 @@ Exit codes: 0 fine; 1 the archive is damaged; 2 could not run.`,
 		},
 		PersistentPreRun: func(*cobra.Command, []string) {
 			// The index of a large archive outgrows the limit that suits an analysis.
-			if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetMemoryLimit(400 << 20)
-			}
+			allowMoreMemory()
 		},
 	}
 	cmd.AddCommand(a.archiveAddCommand(), a.archiveListCommand(), a.archiveVerifyCommand(), a.archiveRestoreCommand(), a.archiveCopyCommand())

@@ -82,6 +82,7 @@ func (a *app) asStudy(cmd *cobra.Command, study func(args []string, options pipe
 		if err != nil {
 			return err
 		}
+		allowMoreMemory() // every run's values are held at once
 		show, hide := a.progressBar()
 		changes, err := study(args, pipeline.Options{Settings: settings, Output: *output, OnProgress: show})
 		hide()
