@@ -109,7 +109,9 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		"a.toml": "run = 'Zürich'\r\nrequire_replay = true\r\n[thresholds]\r\ntotal_cycles = 0.02",
 		"a.json": "{\r\n\"run\": \"Zürich\",\r\n\"require_replay\": true,\r\n\"thresholds\": {\"total_cycles\": 0.02}\r\n}",
 	} {
-		for _, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		for _, form := range []encoding.Encoding{
+			unicode.UTF8BOM, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		} {
 			saved, err := form.NewEncoder().String(text)
 			if err != nil {
 				t.Fatal(err)
@@ -131,7 +133,9 @@ func TestDatesQuotedOrNot(t *testing.T) {
 		"2026-03-14T00:00:00+01:00": "2026-03-13T23:00:00Z",
 		"2026-03-14 02:30:00-08:00": "2026-03-14T10:30:00Z",
 	} {
-		for _, form := range [][2]string{{"a.yaml", "date: @"}, {"a.yaml", "date: '@'"}, {"a.toml", "date = @"}, {"a.toml", "date = '@'"}, {"a.json", `{"date": "@"}`}} {
+		for _, form := range [][2]string{
+			{"a.yaml", "date: @"}, {"a.yaml", "date: '@'"}, {"a.toml", "date = @"}, {"a.toml", "date = '@'"}, {"a.json", `{"date": "@"}`},
+		} {
 			text := strings.Replace(form[1], "@", written, 1)
 			settings, err := configs.Load(file(t, form[0], text))
 			if got, _ := settings.Time(); err != nil || got.Format(time.RFC3339Nano) != want {

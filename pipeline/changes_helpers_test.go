@@ -132,7 +132,9 @@ func (n *nights) study(settings configs.Settings, run func(pipeline.Options) (*p
 
 func (n *nights) compareWith(settings configs.Settings, base, next []string) *studied {
 	n.t.Helper()
-	return n.study(settings, func(o pipeline.Options) (*pipeline.Changes, error) { return pipeline.Compare(n.t.Context(), base, next, o) })
+	return n.study(settings, func(o pipeline.Options) (*pipeline.Changes, error) {
+		return pipeline.Compare(n.t.Context(), base, next, o)
+	})
 }
 
 // compare takes the first half of the folders for the base.

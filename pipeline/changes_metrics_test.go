@@ -5,7 +5,6 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -116,7 +115,9 @@ func TestCompareLoggedLaunchTimesBySize(t *testing.T) {
 func TestCompareModelCycles(t *testing.T) {
 	n := newNights(t)
 	report := sampleText(t, "mca/dot_chain/v22.txt")
-	night := func(old, replacement string) string { return n.ofFiles("dot.txt", strings.Replace(report, old, replacement, 1)) }
+	night := func(old, replacement string) string {
+		return n.ofFiles("dot.txt", strings.Replace(report, old, replacement, 1))
+	}
 	base, slower := []string{night("", "")}, []string{night("Total Cycles:      314", "Total Cycles:      315")}
 	n.compareWith(configs.Settings{}, base, slower).exits(1).shows("total_cycles", "(dot.txt) 314>315 regressed")
 	n.compareWith(configs.Settings{Threshold: 0.01}, base, slower).exits(0).shows("total_cycles", "(dot.txt) 314>315 unchanged")
@@ -173,7 +174,5 @@ func TestCompareProfiledLaunchesByDevice(t *testing.T) {
 	}
 	result := n.compare(night(200), night(300)).exits(1).shows("duration_ns", "k (device 0) 102>102 unchanged", "k (device 1) 202>302 regressed")
 	result.shows("mask_efficiency", "k (device 0+1) 0.5>0.5 unchanged")
-	if !slices.ContainsFunc(rows(result.tables, schema.Metrics), func(m schema.Metric) bool { return m.Metric == "mask_efficiency" && m.Better == schema.Higher }) {
-		t.Error("the metrics table does not say which way mask_efficiency is better")
-	}
+	equal(t, "better", result.change("mask_efficiency").Better, schema.Higher)
 }

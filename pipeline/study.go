@@ -92,11 +92,11 @@ func (s *study) problem(severity schema.Severity, source, message string) {
 
 // nothingRead is the error for paths that gave no run.
 func (s *study) nothingRead(where string) error {
-	text := "no result folder of analyze or diff could be read " + where
+	lines := []string{"no result folder of analyze or diff could be read " + where}
 	for _, p := range s.problems[:min(len(s.problems), 10)] {
-		text += "\n  " + textreport.Printable(p.Source+": "+p.Message)
+		lines = append(lines, textreport.Printable(p.Source+": "+p.Message))
 	}
-	return fmt.Errorf("%w: %s", ErrNothingRecognised, text)
+	return fmt.Errorf("%w: %s", ErrNothingRecognised, strings.Join(lines, "\n  "))
 }
 
 func (s *study) emit(ctx context.Context, records ...arrow.Record) error {

@@ -13,7 +13,6 @@ import (
 
 	"kernlens/internal/table"
 	"kernlens/readers/parquetfile"
-	writer "kernlens/writers/parquetfile"
 )
 
 type row struct {
@@ -38,7 +37,7 @@ func read(file []byte) (rows []row, err error) {
 }
 
 // foreign writes a file as another program would.
-func foreign[Row any](t *testing.T, rows ...Row) []byte {
+func foreign[Row any](t testing.TB, rows ...Row) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	if err := parquet.Write(&file, rows); err != nil {
@@ -64,25 +63,32 @@ func TestAnotherTableIsRefused(t *testing.T) {
 		Count float64 `parquet:"count"`
 	}
 	type unrelated struct{ Other int64 }
-	for want, file := range map[string][]byte{"column count: it has another type": foreign(t, floats{1.5}), "none of the table's columns": foreign(t, unrelated{1})} {
+	for want, file := range map[string][]byte{
+		"column count: it has another type": foreign(t, floats{1.5}), "none of the table's columns": foreign(t, unrelated{1}),
+	} {
 		if _, err := read(file); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
 
+// smallFile has the encodings of a stored table.
 func smallFile(t testing.TB) []byte {
 	t.Helper()
-	var file bytes.Buffer
-	w, err := writer.NewWriter(&file, rowTable.Schema)
-	if err != nil {
-		t.Fatal(err)
+	type stored struct {
+		Text   string            `parquet:"text,optional,delta,snappy"`
+		Count  int64             `parquet:"count,optional,delta"`
+		Ratio  float64           `parquet:"ratio,optional"`
+		Flag   bool              `parquet:"flag"`
+		List   []uint64          `parquet:"list,list"`
+		Labels map[string]string `parquet:"labels"`
 	}
-	full := row{"text", table.Some[int64](-1), table.Some(0.5), true, []uint64{1, 2}, []table.Pair{{Key: "k", Value: "v"}}}
-	if err := errors.Join(w.Write(rowTable.Batch([]row{full, {}, full}).Record()), w.Close()); err != nil {
-		t.Fatal(err)
+	full := stored{"text", -1, 0.5, true, []uint64{1, 2}, map[string]string{"k": "v"}}
+	file := foreign(t, full, stored{}, full)
+	if rows, err := read(file); err != nil || len(rows) != 3 {
+		t.Fatal(rows, err)
 	}
-	return file.Bytes()
+	return file
 }
 
 func TestACutFileIsAnError(t *testing.T) {

@@ -153,7 +153,8 @@ func (f *StepFinder) median(values []float64) float64 {
 // locate moves each step to where its two levels fit the values best. A spike fits neither, and so has no say.
 func (f *StepFinder) locate() {
 	misfit := func(v, level float64) float64 {
-		return min(math.Pow((v-level)/f.noise, 2), spikeDeviations*spikeDeviations)
+		deviations := (v - level) / f.noise
+		return min(deviations*deviations, spikeDeviations*spikeDeviations)
 	}
 	for i, found := range f.steps {
 		from, to := f.around(i)

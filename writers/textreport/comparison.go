@@ -93,11 +93,11 @@ func describeDifference(d schema.ContextChange) string {
 func (c *Changes) writeMetrics(p *page, headings []string) {
 	const nameWidth = 26
 	row := func(name, threshold string, cells []string) {
-		line := left(name, nameWidth) + right(threshold, 9)
+		line := []string{left(name, nameWidth), right(threshold, 9)}
 		for i, cell := range cells {
-			line += right(cell, max(len(headings[i]), 7)+2)
+			line = append(line, right(cell, max(len(headings[i]), 7)+2))
 		}
-		p.line(0, line)
+		p.line(0, strings.Join(line, ""))
 	}
 	p.blank()
 	row("METRIC", "threshold", headings)
