@@ -88,6 +88,14 @@ func TestCompareKeepsSeveralPathsApart(t *testing.T) {
 	n.compare(night(1, 2), night(3, 4)).shows("time_ns", "main:16 (a/) 1>3 inconclusive", "main:16 (b/) 2>4 inconclusive")
 }
 
+func TestDevicesAreNeverMergedSilently(t *testing.T) {
+	n := newNights(t)
+	on := func(device int) string { return n.ofKernels(nightKernel{name: "f_l1", device: device}) }
+	const warning = "1 in all; for f:1, the runs differ: device 0 and device 1"
+	n.compare(on(0), on(1), on(0), on(1)).exits(0, warning).shows("verdict", "f:1 identical>identical unchanged")
+	n.history().exits(0, warning)
+}
+
 func TestCompareJudgesVerdicts(t *testing.T) {
 	n, folders := newNights(t), map[string]string{}
 	for name, replay := range map[string]string{"identical": "", "diverged": "wrong", "not_comparable": "short", "not_replayed": "none"} {

@@ -140,7 +140,17 @@ func (s *study) load(ctx context.Context, sides ...[]*resultFolder) error {
 			return s.nothingRead("in " + side[0].given)
 		}
 	}
+	s.warnOfDevices()
 	return s.emit(ctx, schema.ComparedRuns.Batch(s.runs).Record())
+}
+
+// warnOfDevices speaks for the rows that did not change, whose reasons no report prints.
+func (s *study) warnOfDevices() {
+	if relocated := s.Tracks.Relocated(); len(relocated) > 0 {
+		first := relocated[0]
+		s.problem(schema.Warning, "", fmt.Sprintf("figures from different devices were taken as those of one kernel or log, %d in all; for %s, %s",
+			len(relocated), cmp.Or(first.Key, first.Source), first.Unlike(0, first.Last)))
+	}
 }
 
 func (s *study) add(folder *resultFolder, run *measures.Run) {

@@ -96,6 +96,16 @@ func (t *Track) Resized(first, last int32) bool {
 	return len(t.Earlier) > 0 && len(t.distinct(first, last, (*measures.Identity).SizeText)) > 1
 }
 
+// Relocated returns the tracks whose device is not the same in all their runs.
+func (s *Set) Relocated() (relocated []*Track) {
+	for _, t := range s.Tracks {
+		if len(t.Earlier) > 0 && len(t.distinct(0, t.Last, (*measures.Identity).DeviceText)) > 1 {
+			relocated = append(relocated, t)
+		}
+	}
+	return relocated
+}
+
 // distinct returns the first few known values.
 func (t *Track) distinct(first, last int32, describe func(*measures.Identity) string) (values []string) {
 	const enough = 3
