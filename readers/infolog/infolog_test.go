@@ -37,7 +37,9 @@ func TestLineForms(t *testing.T) {
 }
 
 func TestACutSizeIsNotBelieved(t *testing.T) {
-	for _, body := range []string{"Creating new map entry with HstPtrBegin=0x10, TgtPtrBegin=0x20,", "Copying data from host to device, HstPtr=0x10, TgtPtr=0x20,"} {
+	for _, body := range []string{
+		"Creating new map entry with HstPtrBegin=0x10, TgtPtrBegin=0x20,", "Copying data from host to device, HstPtr=0x10, TgtPtr=0x20,",
+	} {
 		if row, err := infolog.Parse([]byte("omptarget device 0 info: "+body+" Size=40"), false); err == nil || row.Kind != "" {
 			t.Errorf("got %+v, %v", row, err)
 		}

@@ -57,7 +57,7 @@ func Keep(lines []byte) int {
 	for end := len(lines); end > 0; {
 		start := bytes.LastIndexByte(lines[:end-1], '\n') + 1
 		_, isInfo := infolog.CutOutput(lines[start:end])
-		if !(isInfo && mayBeTorn) && !isHeader(lines[start:end]) {
+		if (!isInfo || !mayBeTorn) && !isHeader(lines[start:end]) {
 			return end
 		}
 		end = start
