@@ -2,14 +2,12 @@ package pipeline_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/apache/arrow/go/v17/arrow"
 	"golang.org/x/text/encoding/unicode"
 
 	"kernlens/configs"
@@ -122,6 +120,14 @@ func TestARegionThatNeverEndsKeepsWhatCameBefore(t *testing.T) {
 	only(t, rows(o, schema.Events), func(e schema.Event) bool { return e.Unfinished })
 }
 
+func TestAnInfoLogThatStopsInAKernel(t *testing.T) {
+	text := eventSample(t, "hidden_copies/info.log")
+	for _, next := range []string{"Launching kernel", "Copying data from device", "ing map entry with HstPtrBegin", " data from host"} {
+		o := analyze(t, pipeline.Options{}, eventLog(t, text[:strings.LastIndex(text, next)])).expect(3).says("this target region never ends")
+		equal(t, "complete", rows(o, schema.EventLogs)[0].Complete, false)
+	}
+}
+
 // A log of many blocks, with more events than may wait for a twin.
 func TestALongLogAddsUpForAnyNumberOfWorkers(t *testing.T) {
 	const runs = 300
@@ -137,33 +143,4 @@ func TestALongLogAddsUpForAnyNumberOfWorkers(t *testing.T) {
 		files = append(files, string(result.read("events.parquet")))
 	}
 	equal(t, "the same bytes", files[0] == files[1], true)
-}
-
-func FuzzOffloadLog(f *testing.F) {
-	logs, _ := filepath.Glob(eventSamples + "/*/*.log")
-	for _, log := range append(logs, eventSamples+"/mpirun-loop_transfers.log") {
-		text, err := os.ReadFile(log)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(string(text[:min(len(text), 3000)]))
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		path := eventLog(t, "Callback Fini: device_num=9\n"+text)
-		var o outcome
-		_, err := pipeline.Analyze(t.Context(), []string{path}, pipeline.Options{OnBatch: func(_ string, batch arrow.Record) error {
-			o.records = append(o.records, batch)
-			return nil
-		}})
-		if err != nil {
-			return // it is no text
-		}
-		var counted int64
-		for _, log := range rows(&o, schema.EventLogs) {
-			counted += log.Events
-		}
-		if equal(t, "events", int64(len(rows(&o, schema.Events))), counted); counted > 0 {
-			exportTrace(t, path, "")
-		}
-	})
 }

@@ -72,6 +72,9 @@ func Read(lines *textfile.Lines, emit func(table.Batch[schema.InfoLine])) (found
 func Parse(line []byte, terminated bool) (schema.InfoLine, error) {
 	body, device, prefixed := cutPrefix(line)
 	for _, b := range bodies {
+		if prefixed && !terminated && strings.HasPrefix(b.start, string(body)) {
+			return schema.InfoLine{}, ErrMalformed
+		}
 		if len(body) < len(b.start) || string(body[:len(b.start)]) != b.start {
 			continue
 		}

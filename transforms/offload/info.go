@@ -269,13 +269,26 @@ func (f *infoFollower) launch(line *schema.InfoLine) *event {
 	return e
 }
 
-// abandon marks the kernel regions that never launched, unless callbacks say how they ended.
+// abandon marks the kernel regions that never launched or never unmapped their data, unless callbacks say how they ended.
 func (f *infoFollower) abandon() {
-	if !f.showsLaunches || f.stream.showsAll() {
+	if f.stream.showsAll() || f.current == nil {
 		return
 	}
-	for _, e := range f.waiting {
-		e.Unfinished = true
-		f.stream.unfinished.add(e.Line, e.Kind)
+	giveUp := func(e *event) {
+		if !e.Unfinished {
+			e.Unfinished = true
+			f.stream.unfinished.add(e.Line, e.Kind)
+		}
 	}
+	for _, e := range f.waiting {
+		if f.showsLaunches {
+			giveUp(e)
+		}
+	}
+	f.entries.Scan(func(at *entry) bool {
+		if at.region == f.current && f.current.Kind == schema.TargetEvent {
+			giveUp(at.region)
+		}
+		return true
+	})
 }

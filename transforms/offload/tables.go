@@ -99,6 +99,8 @@ func (s *stream) lack(p pattern) string {
 		return "a hash of each copy, which `kernlens capture` records"
 	case byHash && b.tooManyPayloads:
 		return "a shorter run, as this one has too many distinct payloads to hold"
+	case p == repeatedAllocation && b.tooManyGroups, p == unusedTransfer && b.tooManyRanges:
+		return "a shorter run, as this one has too many distinct addresses to hold"
 	case byAllocation && !s.showsAll() && !s.info.showsEntries:
 		return "the lines for map entries (LIBOMPTARGET_INFO=-1)"
 	case byAllocation && !s.showsAllocations():

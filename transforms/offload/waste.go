@@ -19,13 +19,16 @@ const (
 // maxPayloads bounds the table of hashes, at about 100 MB.
 const maxPayloads = 3 << 20
 
+// maxAddresses bounds the host addresses for which a device remembers copies, and allocations.
+const maxAddresses = 4 << 20
+
 // waste counts each pattern as it is defined, and separately what is shown to be avoidable.
 type waste struct {
 	counts   [len(schema.WastePatterns)]struct{ operations, bytes int64 }
 	payloads map[payloadAt]payloadHistory
 
 	// What keeps a pattern from being decided.
-	unhashed, tooManyPayloads bool
+	unhashed, tooManyPayloads, tooManyRanges, tooManyGroups bool
 	// A stray delete fits no allocation; an unknown one fits several.
 	strayDeletes, unknownDeletes bool
 }
@@ -93,6 +96,10 @@ func (b *bill) judgeRepeat(d *device, a *allocation, end deletion) {
 	key := allocationGroup{a.host, a.bytes}
 	group := d.groups[key]
 	if group == nil {
+		if len(d.groups) == maxAddresses {
+			b.tooManyGroups = true
+			return
+		}
 		group = &groupHistory{}
 		d.groups[key] = group
 	} else {
@@ -135,8 +142,13 @@ func (b *bill) addCopy(d *device, e *event, at *site) {
 	}
 	r := d.ranges[e.HostAddress.V]
 	if r == nil {
-		r = &hostRange{}
-		d.ranges[e.HostAddress.V] = r
+		// A copy with no hash matters later only if it may be unused.
+		matters := e.Hash.Valid || e.Kind == schema.ToDeviceEvent && !d.inKernel(e)
+		if r = (&hostRange{}); matters && len(d.ranges) == maxAddresses {
+			b.tooManyRanges = true
+		} else if matters {
+			d.ranges[e.HostAddress.V] = r
+		}
 	}
 	now := transfer{operationOf(e, at), e.Hash, e.DeviceAddress.V}
 	if e.Kind == schema.FromDeviceEvent {
