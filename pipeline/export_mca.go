@@ -24,6 +24,7 @@ func ExportMCAJSON(ctx context.Context, w io.Writer, path, sourcePattern string,
 		out     *mcajson.Writer
 		sources []string
 		failed  []string
+		causes  = map[string]string{}
 	)
 	_, err := tableSource{path: path, settings: settings}.read(ctx, func(batch arrow.Record) error {
 		for _, region := range schema.Bottlenecks.Match(batch).Rows() {
@@ -39,11 +40,16 @@ func ExportMCAJSON(ctx context.Context, w io.Writer, path, sourcePattern string,
 				failed = append(failed, input.Source)
 			}
 		}
+		for _, d := range schema.Diagnostics.Match(batch).Rows() {
+			if d.Severity == schema.Error && d.Line.Valid && wanted.Match(d.Source) && causes[d.Source] == "" {
+				causes[d.Source] = fmt.Sprintf(": line %d: %s", d.Line.V, d.Message)
+			}
+		}
 		if len(sources) == 1 {
 			out.Add(batch)
 		}
 		return nil
-	}, append(mcajson.Tables(), schema.Inputs.Name)...)
+	}, append(mcajson.Tables(), schema.Inputs.Name, schema.Diagnostics.Name)...)
 	sources = slices.Compact(slices.Sorted(slices.Values(append(sources, failed...))))
 	switch {
 	case err != nil:
@@ -53,7 +59,7 @@ func ExportMCAJSON(ctx context.Context, w io.Writer, path, sourcePattern string,
 	case len(sources) > 1:
 		return listError("there are several llvm-mca reports; choose one with --source", sources)
 	case len(failed) > 0:
-		return fmt.Errorf("%q is cut or inconsistent, and an export would hide that; analyze says where", failed[0])
+		return fmt.Errorf("%q is not whole, and an export would hide that%s", failed[0], causes[failed[0]])
 	}
 	return out.Write(w)
 }

@@ -28,23 +28,25 @@ func fuzzModels(f *testing.F, seeds string, read func(*mca.File, io.Reader) (boo
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var gathered bottleneck.Rows
 		out := mcajson.NewWriter("fuzzed")
-		emit := func(records []arrow.Record) error {
+		export := func(records []arrow.Record) {
 			for _, record := range records {
 				if record != nil {
 					out.Add(record)
 				}
 			}
-			return nil
 		}
 		file := mca.File{Emit: func(r *schema.Region) error {
 			if bottleneck.Judge(r, schema.Origin{Source: "fuzzed"}); r.Verdict == "" || r.Evidence == "" || math.IsNaN(r.ExcessCycles.V) {
 				t.Errorf("no verdict: %+v", r.Bottleneck)
 			}
-			return gathered.Add(r, emit)
+			return gathered.Add(r, func(records []arrow.Record) error {
+				export(records)
+				return nil
+			})
 		}}
 		_, err := read(&file, bytes.NewReader(data))
 		check(t, err)
-		check(t, emit(gathered.Flush()))
+		export(gathered.Flush())
 		check(t, out.Write(io.Discard))
 	})
 }

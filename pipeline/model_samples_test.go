@@ -259,7 +259,7 @@ func TestACutModelReportFailsAlone(t *testing.T) {
 	c.edit("v22.txt", cutTo(6000))
 	o := c.analyze().expect(3).says("v22.txt", "cut short")
 	equal(t, "regions of the JSON, and those of the text before the cut", len(rows(o, schema.Bottlenecks)), 4+2)
-	if _, err := exportModel(t, c.path, "v22.txt"); err == nil {
-		t.Error("a cut report was exported")
+	if _, err := exportModel(t, c.path, "v22.txt"); err == nil || !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("the export of a cut report gave %v", err)
 	}
 }

@@ -109,7 +109,7 @@ func (f *File) readObject(d *decoder) (isReport bool, err error) {
 	}
 	if d.fault != nil {
 		f.fault(d.fault)
-		return true, nil
+		regions = nil
 	}
 	for i, r := range regions {
 		regions[i] = nil

@@ -142,7 +142,8 @@ func (v *values) bytes() []byte {
 func (v *values) string() string { return string(v.bytes()) }
 
 func (v *values) unsigned(limit uint64) uint64 {
-	n, ok := textfile.Decimal(v.scalar())
+	// A tool that rewrites the report may spell 100 as 100.0.
+	n, ok := textfile.Decimal(bytes.TrimSuffix(v.scalar(), []byte(".0")))
 	if !ok || n > limit {
 		v.mistyped("a whole number from 0 to " + strconv.FormatUint(limit, 10))
 		return 0

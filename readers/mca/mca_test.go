@@ -1,7 +1,6 @@
 package mca_test
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -160,7 +159,9 @@ func TestReportsAsUsersSaveThem(t *testing.T) {
 			t.Run(name+" "+how, func(t *testing.T) { read(t, name, saved).mustEqual(t, read(t, name, text)) })
 		}
 	}
-	text := sample(t, "seed_blend/v22.txt")
+	text := sample(t, "seed_blend/v22.json")
+	read(t, ".json", strings.ReplaceAll(text, ": 100,", ": 100.0,")).mustEqual(t, read(t, ".json", text))
+	text = sample(t, "seed_blend/v22.txt")
 	read(t, ".txt", strings.ReplaceAll(text, "+---->", "\x1b[0;1;31m+---->\x1b[0m")).mustEqual(t, read(t, ".txt", text))
 }
 
@@ -214,7 +215,8 @@ func TestOtherFilesAreNotReports(t *testing.T) {
 
 func TestAFailedReadIsAFault(t *testing.T) {
 	r := newReading()
-	if _, err := r.ReadJSON(iotest.TimeoutReader(bytes.NewBufferString(sample(t, "balanced/v22.json")))); err != nil || !errors.Is(errors.Join(r.Faults...), iotest.ErrTimeout) {
+	text := iotest.TimeoutReader(strings.NewReader(sample(t, "balanced/v22.json")))
+	if _, err := r.ReadJSON(text); err != nil || !errors.Is(errors.Join(r.Faults...), iotest.ErrTimeout) {
 		t.Errorf("error %v, faults %v", err, r.Faults)
 	}
 }

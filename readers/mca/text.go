@@ -130,8 +130,10 @@ func viewHeaded(line []byte) view {
 
 // startsHeading reports whether a line is the first part of the heading of a view or a region.
 func startsHeading(line []byte) bool {
+	const regionWords = "] Code Region"
 	if line[0] == '[' {
-		return strings.HasPrefix("] Code Region", strings.TrimLeft(string(line[1:]), "0123456789"))
+		afterIndex := strings.TrimLeft(string(line[1:]), "0123456789")
+		return strings.HasPrefix(regionWords, afterIndex)
 	}
 	for _, heading := range headings {
 		if strings.HasPrefix(heading.words, string(line)) {

@@ -60,8 +60,10 @@ func TestChainsInEachDialect(t *testing.T) {
 		"widths are one register":               {403, []string{"3 imull %ebx, %eax", "1 addq %rcx, %rax", "1 incq %rsi"}, "%rax", []int64{0, 1}},
 		"equal chains share the blame":          {403, []string{"4 vaddps %ymm4, %ymm0, %ymm0", "4 vaddps %ymm4, %ymm1, %ymm1"}, "%ymm0, %ymm1", []int64{0, 1}},
 		"zeroing breaks a chain":                {303, []string{"0 xorl %eax, %eax", "3 imull %ebx, %eax", "3 imull %ebx, %ecx"}, "%ecx", []int64{2}},
-		"an address moves on at once":           {1105, []string{"6L ldr q1, [x10]", "11L ldr q2, [x9], #16", "4 fmla v1.4s, v2.4s, v0.4s", "2S str q1, [x10], #16"}, "x10", []int64{0, 2, 3}},
-		"RISC-V":                                {404, []string{"4L ld a2, 8(a0)", "4L ld a0, 0(a0)", "1 add a1, a1, a2"}, "a0", []int64{1}},
+		"an address moves on at once": {
+			1105, []string{"6L ldr q1, [x10]", "11L ldr q2, [x9], #16", "4 fmla v1.4s, v2.4s, v0.4s", "2S str q1, [x10], #16"}, "x10", []int64{0, 2, 3},
+		},
+		"RISC-V": {404, []string{"4L ld a2, 8(a0)", "4L ld a0, 0(a0)", "1 add a1, a1, a2"}, "a0", []int64{1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, region(t, c.cycles, c.body...), schema.RegisterBound, c.registers, c.limiting...)

@@ -120,7 +120,7 @@ func (s *bottleneckSection) write(p *page, _ schema.Summary) {
 	}
 	p.paragraph(2, "Verdicts: "+strings.Join(counts, ", "))
 	row := func(name, cycles, limit, above, verdict string) {
-		p.line(2, left(name, 33)+right(cycles, 8)+right(limit, 8)+right(above, 8)+"  "+left(verdict, 39))
+		p.line(2, left(name, 33)+" "+right(cycles, 8)+" "+right(limit, 8)+" "+right(above, 8)+"  "+left(verdict, 36))
 	}
 	p.blank()
 	row("region", "cycles", "limit", "above", "verdict")
@@ -142,6 +142,9 @@ func (s *bottleneckSection) write(p *page, _ schema.Summary) {
 func cycleFigure(v table.Null[float64]) string {
 	if !v.Valid {
 		return "-"
+	}
+	if tooWide := 99999.995; v.V >= tooWide {
+		return strconv.FormatFloat(v.V, 'f', 0, 64)
 	}
 	return twoDecimals(v.V)
 }
