@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(cache)
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if family, _, _ := strings.Cut(name, "_"); strings.Contains(" SLURM OMPI PMI PMIX OMP LIBOMPTARGET ", " "+family+" ") {
+		if family, _, _ := strings.Cut(name, "_"); slices.Contains([]string{"SLURM", "OMPI", "PMI", "PMIX", "OMP", "LIBOMPTARGET"}, family) {
 			_ = os.Unsetenv(name)
 		}
 	}

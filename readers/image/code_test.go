@@ -44,7 +44,7 @@ func TestContainers(t *testing.T) {
 			t.Errorf("an image has the hash %s and the kernels %v", code.SHA256, code.Kernels)
 		}
 	}
-	for length := range len(packed) {
+	for length := range packed {
 		if _, err := readCode(packed[:length]); err == nil {
 			t.Fatalf("a container cut to %d bytes passes", length)
 		}
