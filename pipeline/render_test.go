@@ -287,3 +287,21 @@ func TestNamesCannotSteerATerminalOrBreakXML(t *testing.T) {
 		}
 	}
 }
+
+func TestRenderedComparisonHasACaseForEachKernelAndMetric(t *testing.T) {
+	c := copyOf(t, "v23-pipeline")
+	base, _ := renderResult(t, configs.Settings{}, c.path)
+	c.remove("2289488987378274382_*.replay_output", "replay.log")
+	next, _ := renderResult(t, configs.Settings{}, c.path)
+	result := filepath.Join(t.TempDir(), "result")
+	changes, err := pipeline.Compare(t.Context(), []string{base}, []string{next}, pipeline.Options{Output: result})
+	check(t, err)
+
+	cases, counts := renderedJUnit(t, result)
+	unsettled := int(changes.Inconclusive + changes.Added + changes.Removed)
+	equal(t, "counts", counts, renderedCounts{1 + unsettled + int(changes.Unchanged+changes.Improved), 1, 0, unsettled})
+	failed := only(t, cases, func(c renderedCase) bool { return c.Failure != nil })
+	equal(t, "the failure", failed.Class+" "+failed.Name, "verdict main:37")
+	contains(t, rendered(t, result, (*pipeline.Stored).WriteMarkdown),
+		"## ❌ FAIL", "| failed | `verdict` | `main:37` |", "regressed: identical to not_replayed", "| `time_ns` | 0 | 0 | 0 | 5 | 0 |")
+}

@@ -67,7 +67,7 @@ func bottleneckSections(source *table.Source) []*section {
 	}
 	s := &section{
 		ID: "bottlenecks", Title: "Bottlenecks", total: total,
-		Lead: "Regions in llvm-mca reports, by cycles above the throughput limit, those with a known cause first. The figures are a model's, not measurements.",
+		Lead: "llvm-mca's model, not measurements. Regions with a known cause come first, by cycles above the limit.",
 		columns: []column{
 			{"verdict", verdictColumn}, {"region", nameColumn}, {"report", pathColumn}, {"cycles per iteration", numberColumn},
 			{"throughput limit", numberColumn}, {"IPC", numberColumn}, {"limited by", textColumn},

@@ -140,5 +140,9 @@ func dateText(date time.Time) string { return date.UTC().Format("2006-01-02 15:0
 
 // runLabel has the date too, as nightly runs often share one name.
 func runLabel(name string, date time.Time) string {
-	return date.UTC().Format(time.DateOnly) + " " + textreport.Fit(name, 40)
+	day := date.UTC().Format(time.DateOnly)
+	if name == day {
+		return day
+	}
+	return day + " " + textreport.Fit(name, 40)
 }

@@ -27,17 +27,16 @@ func Write(w io.Writer, r *checks.Report) error {
 	var page strings.Builder
 	mark := [...]string{checks.Failed: "❌", checks.Incomplete: "⚠️", checks.Known: "➖", checks.Unverified: "➖", checks.Passed: "✅"}[r.Outcome()]
 	fmt.Fprintf(&page, "## %s %s\n\n", mark, plain.Replace(r.Headline))
-	page.WriteString(fenced(r.Overview, MaxBytes/16))
-	writeFindings(&page, r.Findings)
-	tally := r.Tally()
-	if len(tally) > 0 {
+	// With nothing checked, the text report is all that there is to read, and stays unfolded.
+	var opening, closing string
+	if tally := r.Tally(); len(tally) > 0 {
+		page.WriteString(fenced(r.Overview, MaxBytes/16))
+		writeFindings(&page, r.Findings)
 		writeCounts(&page, tally)
 		writeUrgent(&page, r)
-	}
-	opening, closing := "<details><summary>Text report</summary>\n\n", "</details>\n"
-	if len(tally) == 0 {
-		// With nothing checked, the text is all that there is to read.
-		opening, closing = "", ""
+		opening, closing = "<details><summary>Text report</summary>\n\n", "</details>\n"
+	} else {
+		writeFindings(&page, r.Findings)
 	}
 	text := fenced(r.Text, MaxBytes-page.Len()-len(opening)-len(closing))
 	_, err := io.WriteString(w, page.String()+opening+text+closing)
