@@ -33,7 +33,7 @@ var flatTypes = []arrow.Type{arrow.STRING, arrow.INT64, arrow.UINT64, arrow.FLOA
 // isFlat reports whether a flatColumn can read the chunk. The dictionaries of other writers take the general way.
 func isFlat(stored *format.ColumnMetaData, t arrow.DataType) bool {
 	return slices.Contains(flatTypes, t.ID()) && len(stored.PathInSchema) == 1 &&
-		!slices.Contains(stored.Encoding, format.RLEDictionary) && !slices.Contains(stored.Encoding, format.PlainDictionary) //nolint:staticcheck // files still use it
+		!slices.Contains(stored.Encoding, format.RLEDictionary) && !slices.Contains(stored.Encoding, format.PlainDictionary) //nolint:staticcheck // files use it
 }
 
 func (c *flatColumn) close() {
