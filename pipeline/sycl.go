@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"kernlens/internal/diag"
+	"kernlens/internal/ordered"
 	"kernlens/internal/regular"
 	"kernlens/internal/schema"
 	"kernlens/internal/textfile"
@@ -153,7 +154,9 @@ func (r *run) finishSycl(in *reading) error {
 			folder.kernels.Pair(stem+syclprops.SymbolsSuffix, name)
 		}
 	}
-	doubts, err := folder.kernels.Emit(in.emit)
-	in.report(doubts...)
-	return err
+	return ordered.Pipe(r.pool, func(emit func(batches) error) error {
+		doubts, err := folder.kernels.Emit(emit)
+		in.report(doubts...)
+		return err
+	}, in.emit)
 }

@@ -78,6 +78,30 @@ type module struct {
 	definitions int
 }
 
+var modules = sync.Pool{New: func() any {
+	return &module{
+		parameters: map[id][]syclabi.Layout{}, defined: map[id]bool{}, layouts: map[id]syclabi.Layout{},
+		pointees: map[id]id{}, constants: map[id]uint64{}, byValue: map[id]bool{}, packed: map[id]bool{},
+	}
+}}
+
+// release keeps the maps of a small module for the next, as a program may have one module for each kernel.
+func (m *module) release() {
+	const maxKept = 1024
+	if m.definitions > maxKept {
+		return
+	}
+	clear(m.parameters)
+	clear(m.defined)
+	clear(m.layouts)
+	clear(m.pointees)
+	clear(m.constants)
+	clear(m.byValue)
+	clear(m.packed)
+	m.is64Bit, m.names, m.functions, m.function, m.definitions = false, nil, nil, 0, 0
+	modules.Put(m)
+}
+
 // Read returns a module's entry points.
 func Read(code io.Reader) ([]Kernel, error) {
 	buffer := buffers.Get().(*[bufferBytes]byte)
@@ -85,10 +109,8 @@ func Read(code io.Reader) ([]Kernel, error) {
 	if _, err := io.ReadFull(code, buffer[:headerBytes]); err != nil || string(buffer[:len(Magic)]) != Magic {
 		return nil, errors.Join(errors.New("the SPIR-V has no header"), err)
 	}
-	m := module{
-		parameters: map[id][]syclabi.Layout{}, defined: map[id]bool{}, layouts: map[id]syclabi.Layout{},
-		pointees: map[id]id{}, constants: map[id]uint64{}, byValue: map[id]bool{}, packed: map[id]bool{},
-	}
+	m := modules.Get().(*module)
+	defer m.release()
 	for kept, atEnd := 0, false; ; {
 		n, err := io.ReadFull(code, buffer[kept:])
 		if atEnd = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !atEnd {

@@ -85,16 +85,29 @@ func (m *memory) scan(ctx context.Context, pool *ordered.Pool, spans []span, siz
 
 func findLeads(data *window, n int, address uint64) (found leads) {
 	order := binary.LittleEndian
-	for at := 0; at < min(n, scanBytes); at += 8 {
-		// The two marks are four bytes apart, so one of them starts a word.
-		switch low := order.Uint32(data[at : at+4]); {
-		case low == endMark:
+	end := min(n, scanBytes)
+	for at := nextLead(data, 0, end); at < end; at = nextLead(data, at+8, end) {
+		switch word := order.Uint64(data[at:]); {
+		case uint32(word) == endMark:
 			found.endMarks = append(found.endMarks, address+uint64(at))
-		case uint16(low) == 1 && low > 1 && order.Uint32(data[at+4:]) == 0 && order.Uint64(data[at+16:])|order.Uint64(data[at+24:]) == 0:
+		case word > 1 && order.Uint64(data[at+16:])|order.Uint64(data[at+24:]) == 0:
 			found.descriptors = append(found.descriptors, address+uint64(at))
 		}
 	}
 	return found
+}
+
+// nextLead finds a word that starts with an end mark, or is a descriptor's version 1 and its count of images.
+// The two marks of a row are four bytes apart, so one of them starts a word.
+func nextLead(data *window, at, end int) int {
+	const allButCount = 0xffff_ffff_0000_ffff
+	for ; at < end; at += 8 {
+		// The mask changes nothing, and spares the bounds check.
+		if word := binary.LittleEndian.Uint64(data[at&(scanBytes-1):]); uint32(word) == endMark || word&allButCount == 1 {
+			break
+		}
+	}
+	return at
 }
 
 // signaturesEndingAt steps back from an array's last row for as long as the rows are plausible.

@@ -150,8 +150,7 @@ func (b binaryFile) read(ctx context.Context, pool *ordered.Pool, images []image
 			return schema.SyclFile{}, errTooMuch
 		}
 	}
-	var sightings []schema.Sighting
-	var values []schema.PropertyValue
+	sightings, values := make([]schema.Sighting, 0, len(images)), make([]schema.PropertyValue, 0, len(images))
 	var fault error
 	err := ordered.Map(ctx, pool, len(images), func(i int) (parsedCode, error) {
 		kernels, err := entryPoints(b.stream(images[i].code))

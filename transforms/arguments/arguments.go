@@ -16,7 +16,7 @@ import (
 )
 
 // batchRows is how many kernels and parameters are gathered before they are emitted.
-const batchRows = 8192
+const batchRows = 2048
 
 // Folder gathers the files of one folder.
 type Folder struct {

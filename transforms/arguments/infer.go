@@ -116,14 +116,16 @@ func newIndex(closures [][]schema.SignatureRow, isESIMD bool) index {
 }
 
 func (x index) add(arguments []syclabi.Argument) *shape {
-	s := &shape{sighting: sighting{
-		Sighting:     schema.Sighting{SizesFrom: schema.FromSignatures, Sizes: syclabi.Sizes(arguments)},
-		declarations: make([]schema.Declaration, len(arguments)),
-	}}
+	s := &shape{sighting: sighting{Sighting: schema.Sighting{SizesFrom: schema.FromSignatures, Sizes: syclabi.Sizes(arguments)}}}
+	if slices.ContainsFunc(arguments, func(a syclabi.Argument) bool { return a.Declaration != schema.Declaration{} }) {
+		s.declarations = make([]schema.Declaration, len(arguments))
+		for i, a := range arguments {
+			s.declarations[i] = a.Declaration
+		}
+	}
 	list := func(f feature) { x[f] = append(x[f], s) }
 	list(feature{len(arguments), -1, 0})
 	for i, a := range arguments {
-		s.declarations[i] = a.Declaration
 		list(feature{len(arguments), i, a.Bytes})
 	}
 	return s

@@ -61,7 +61,7 @@ func (r *row) takeObservations(part *row) {
 // attach gives each description to the rows that go by its name: in its own folder or, if that has none,
 // anywhere, provided no other description has the name. A name that fits two different kernels joins nothing.
 func attach(descriptions, rows []*row, nameOf func(*row) string, namesOf func(*row) []string, take func(r, description *row)) {
-	if len(descriptions) == 0 {
+	if len(descriptions) == 0 || len(rows) == 0 {
 		return
 	}
 	const anywhere = ""

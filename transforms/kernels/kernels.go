@@ -107,8 +107,8 @@ func (j *Joiner) Emit(emit func(table.Batch[schema.Kernel]) error) error {
 		}
 		return cmp.Or(cmp.Compare(a.KernelKey, b.KernelKey), cmp.Compare(a.name, b.name), cmp.Compare(a.Source, b.Source))
 	})
-	const rowsAtOnce = 2048
-	var batch []schema.Kernel
+	const rowsAtOnce = 1024
+	batch := make([]schema.Kernel, 0, min(len(rows), rowsAtOnce))
 	for part := range slices.Chunk(rows, rowsAtOnce) {
 		batch = batch[:0]
 		for _, r := range part {

@@ -17,6 +17,8 @@ type argumentSection struct {
 	ranking ranking[schema.BuiltKernel, builtKernel]
 	limits  limits
 	totals  argumentTotals
+	// parameters is a buffer for one batch.
+	parameters []schema.Parameter
 }
 
 type builtKernel struct {
@@ -60,12 +62,17 @@ func (s *argumentSection) add(record arrow.Record) {
 		s.totals.add(row)
 		s.ranking.add(row.BuiltKernel, &builtKernel{KernelArguments: row})
 	}
-	for _, row := range schema.Parameters.Match(record).Rows() {
-		if k := s.ranking.find(row.BuiltKernel); k != nil {
-			k.parameters = append(k.parameters, row)
+	var k *builtKernel
+	s.parameters = schema.Parameters.Match(record).RowsInto(s.parameters)
+	for i := range s.parameters {
+		if row := &s.parameters[i]; i == 0 || row.Ordinal == 0 {
+			k = s.ranking.find(row.BuiltKernel)
+		}
+		if k != nil {
+			k.parameters = append(k.parameters, s.parameters[i])
 		}
 	}
-	if s.ranking.seen > 0 {
+	if s.ranking.seen > 0 && hasJoinedKernels(record) {
 		for _, row := range schema.Kernels.Match(record).Rows() {
 			s.totals.addLaunches(&row)
 		}

@@ -23,9 +23,15 @@ type digest struct {
 
 var analysesColumn = schema.Kernels.Schema.FieldIndices("analyses")[0]
 
+// hasJoinedKernels spares the decoding of most batches.
+func hasJoinedKernels(record arrow.Record) bool {
+	return schema.Kernels.Holds(record) &&
+		slices.ContainsFunc(record.Column(analysesColumn).(*array.Int64).Int64Values(), func(n int64) bool { return n > 1 })
+}
+
 func (d *digest) add(record arrow.Record) {
 	d.findings = append(d.findings, schema.Priorities.Match(record).Rows()...)
-	if !schema.Kernels.Holds(record) || slices.Max(append([]int64{0}, record.Column(analysesColumn).(*array.Int64).Int64Values()...)) < 2 {
+	if !hasJoinedKernels(record) {
 		return
 	}
 	for _, k := range schema.Kernels.Match(record).Rows() {
