@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,10 +14,17 @@ import (
 const asCommand = "RUN_AS_KERNLENS"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
+	switch {
+	case os.Getenv(asCommand) == "":
+		m.Run()
+	case os.Args[1] != onlyParse:
 		main()
+	default:
+		if err := parse(os.Args[2:]); err != nil {
+			log.Print(err)
+			os.Exit(exitCouldNotRun)
+		}
 	}
-	m.Run()
 }
 
 func TestCommands(t *testing.T) {
