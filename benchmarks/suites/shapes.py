@@ -8,10 +8,14 @@ import workloads
 
 
 def many_buffers(folder, buffers, seed):
-    """One kernel with so many buffers of 256 bytes, each wrong in the replay."""
+    """One kernel with so many buffers of 256 bytes, each wrong in the replay. A log maps half of them, and arguments point to the rest."""
     folder.mkdir()
     name, size, stem = "__omp_offloading_fe00_1_main_l9", 256, folder / "1_2"
-    stem.with_suffix(".json").write_text(workloads.descriptor(name, [workloads.BASE + size * i for i in range(buffers)] + [-1]))
+    stem.with_suffix(".json").write_text(workloads.descriptor(name, [workloads.BASE + size * i for i in range(0, buffers, 2)] + [-1]))
+    (folder / "info.log").write_text("".join(
+        f"omptarget device 0 info: Creating new map entry with HstPtrBase={size * i:#x}, HstPtrBegin={size * i:#x}, TgtAllocBegin={workloads.BASE + size * i:#x}, "
+        f"TgtPtrBegin={workloads.BASE + size * i:#x}, Size={size}, DynRefCount=1, HoldRefCount=0, Name=v{i}[0:n]\n" for i in range(1, buffers, 2))
+        + f"PluginInterface device 0 info: Launching kernel {name} with [1,1,1] blocks and [1,1,1] threads in Generic mode\n")
     stem.with_suffix(".globals").write_bytes(bytes(4))
     values = np.random.default_rng(seed).standard_normal(buffers * size // 8)
     for suffix, data in (".record_input", values * 0), (".record_output", values), (".replay_output", values + 1):

@@ -51,7 +51,13 @@ func (r *Rows) Take(next *Rows) {
 	move(&r.times, &next.times)
 }
 
-func move[Row any](to, from *[]Row) { *to, *from = append(*to, *from...), (*from)[:0] }
+func move[Row any](to, from *[]Row) {
+	if len(*to) == 0 && len(*from) > cap(*to) {
+		*to, *from = *from, *to
+		return
+	}
+	*to, *from = append(*to, *from...), (*from)[:0]
+}
 
 // Flush returns the rows held as Arrow records, in the order of [schema.Stored]. A table with no rows is nil.
 func (r *Rows) Flush() []arrow.Record {
@@ -71,6 +77,11 @@ func flush[Row any](t *table.Table[Row], rows *[]Row) arrow.Record {
 func (r *Rows) add(c *comparison) {
 	c.row.Verdict = cmp.Or(c.row.Verdict, schema.NotReplayed)
 	r.divergences = append(r.divergences, c.row)
+	elements := 0
+	for i := range c.results {
+		elements += len(c.results[i].Worst)
+	}
+	r.buffers, r.elements = slices.Grow(r.buffers, len(c.results)), slices.Grow(r.elements, elements)
 	for i := range c.results {
 		b, result := &c.buffers[i], &c.results[i]
 		if b.Name == schema.Outside && result.Written.Bytes == 0 && result.Differing.Bytes == 0 {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -158,17 +159,18 @@ var isSourceFile = regexp.MustCompile(`(?i)^[^\[\]]*(/[^\[\]]*|\.f(90|95|03|08|1
 
 // addInferred adds a buffer for each pointer that no logged buffer explains. It runs to whatever comes next.
 func (l Launch) addInferred(logged []Buffer, pointers []Argument) ([]Buffer, error) {
-	buffers := logged
-	for i, p := range pointers {
+	buffers, holding := logged, finder(logged)
+	var inferred []Argument
+	for _, p := range pointers {
 		offset, inArena := l.offset(p.Word.V)
-		within := slices.IndexFunc(logged, func(b Buffer) bool {
-			return b.Offset <= offset && (offset < b.End() || offset == b.End() && offset >= l.Input.Len())
-		})
 		if !inArena {
 			continue
 		}
-		if within >= 0 {
-			host := &buffers[within]
+		host := holding(offset)
+		if offset == l.Input.Len() {
+			host = holding(offset - 1) // a pointer one past the last buffer is no sign of a cut
+		}
+		if host != nil {
 			host.pooled = host.pooled || p.Parameter.ElementType != host.Type.String()
 			continue
 		}
@@ -176,16 +178,18 @@ func (l Launch) addInferred(logged []Buffer, pointers []Argument) ([]Buffer, err
 			return nil, fmt.Errorf("the snapshot is cut: argument %s points at offset %d, and the snapshot ends at %d",
 				p.Name(), offset, l.Input.Len())
 		}
-		if slices.ContainsFunc(buffers, func(b Buffer) bool { return b.Offset == offset }) {
-			continue
+		inferred = append(inferred, p)
+	}
+	slices.SortStableFunc(inferred, func(a, b Argument) int { return cmp.Compare(a.Word.V, b.Word.V) })
+	for len(inferred) > 0 {
+		p, n := inferred[0], 1
+		for n < len(inferred) && inferred[n].Word == p.Word {
+			n++
 		}
+		aliases := inferred[:n]
+		inferred = inferred[n:]
+		offset, _ := l.offset(p.Word.V)
 		b := Buffer{Region: compare.Region{Offset: offset, Bytes: l.Input.Len() - offset}, ExtentFrom: schema.Inferred}
-		aliases := pointers[i : i+1 : i+1]
-		for _, other := range pointers[i+1:] {
-			if other.Word == p.Word {
-				aliases = append(aliases, other)
-			}
-		}
 		b.bind(aliases)
 		if size := p.Parameter.ObjectBytes; size > 0 && len(aliases) == 1 {
 			b.Bytes = min(b.Bytes, size)
@@ -194,6 +198,18 @@ func (l Launch) addInferred(logged []Buffer, pointers []Argument) ([]Buffer, err
 	}
 	sortAndTrim(buffers)
 	return buffers, nil
+}
+
+// finder sorts the buffers, and returns a search for the one that holds a byte.
+func finder(buffers []Buffer) func(offset int64) *Buffer {
+	sortAndTrim(buffers)
+	return func(offset int64) *Buffer {
+		at := sort.Search(len(buffers), func(i int) bool { return buffers[i].End() > offset })
+		if at == len(buffers) || buffers[at].Offset > offset {
+			return nil
+		}
+		return &buffers[at]
+	}
 }
 
 func sortAndTrim(buffers []Buffer) {
