@@ -11,7 +11,7 @@ import (
 // textFormat is a kind of text that is recognised by content. One file may
 // hold several kinds, among a program's own output.
 type textFormat struct {
-	// signatures are words of which any such file has one. They only save time: read decides.
+	// signatures are words, of five bytes or more, of which any such file has one. They only save time: read decides.
 	signatures []string
 	// suffix, if set, offers the files whose names end in it, whatever words they have.
 	suffix string

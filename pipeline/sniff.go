@@ -1,14 +1,14 @@
 package pipeline
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"iter"
 	"path"
-	"slices"
 	"strings"
 	"sync"
+
+	"kernlens/internal/sieve"
 )
 
 const (
@@ -34,11 +34,16 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 			yield(0, errBinary)
 			return
 		}
-		seen, part := make([]bool, len(textFormats)), chunk{text: buffer[:n], head: buffer[:min(n, 8*headBytes)]}
-		for {
+		seen, part, anyCase := make([]bool, len(textFormats)), buffer[:n], 8*headBytes
+		for offered := make([]bool, len(textFormats)); ; {
+			for word := range signatures().Find(part, anyCase) {
+				seen[signatures().formats[word]] = true
+			}
 			for i := range textFormats {
-				if !seen[i] && textFormats[i].mayBe(name, &part) {
-					if seen[i] = true; !yield(i, nil) {
+				format := &textFormats[i]
+				named := format.suffix != "" && strings.HasSuffix(name, format.suffix)
+				if !offered[i] && (named || seen[i] && (format.inJSONFiles || !isNamedJSON(name))) {
+					if offered[i] = true; !yield(i, nil) {
 						return
 					}
 				}
@@ -48,7 +53,7 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 			}
 			copy(buffer[:], buffer[sniffBytes-overlap:])
 			n, err = io.ReadFull(text, buffer[overlap:])
-			part = chunk{text: buffer[:n+overlap]}
+			part, anyCase = buffer[:n+overlap], 0
 		}
 		if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			yield(0, err)
@@ -56,27 +61,24 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 	}
 }
 
-func (format *textFormat) mayBe(name string, part *chunk) bool {
-	if format.suffix != "" && strings.HasSuffix(name, format.suffix) {
-		return true
-	}
-	return (format.inJSONFiles || !isNamedJSON(name)) && slices.ContainsFunc(format.signatures, part.contains)
+// signatureSieve finds the signatures of all formats, and knows whose each is.
+type signatureSieve struct {
+	*sieve.Sieve
+	formats []int
 }
+
+var signatures = sync.OnceValue(func() (s signatureSieve) {
+	var words []string
+	for i := range textFormats {
+		for _, word := range textFormats[i].signatures {
+			words, s.formats = append(words, word), append(s.formats, i)
+		}
+	}
+	s.Sieve = sieve.New(words)
+	return s
+})
 
 func isNamedJSON(name string) bool { return strings.EqualFold(path.Ext(name), ".json") }
-
-// chunk is a part of a file. The first has a head, in which letter case does not matter.
-type chunk struct{ text, head, lowerHead []byte }
-
-func (c *chunk) contains(signature string) bool {
-	if found := bytes.Contains(c.text, []byte(signature)); found || len(c.head) == 0 {
-		return found
-	}
-	if c.lowerHead == nil {
-		c.lowerHead = bytes.ToLower(c.head)
-	}
-	return bytes.Contains(c.lowerHead, []byte(strings.ToLower(signature)))
-}
 
 // isBinary tolerates the stray NUL that a log picks up; of 512 random bytes, forty are control codes.
 func isBinary(head []byte) bool {

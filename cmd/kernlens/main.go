@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -31,14 +30,6 @@ func runProcess() int {
 	// A second signal kills the process, should the first find it stuck in the file system.
 	context.AfterFunc(ctx, stop)
 	return run(ctx, os.Args[1:], os.Stdout, os.Stderr)
-}
-
-// tuneCollector spends spare memory on fewer collections, up to what the mapped windows leave of 256 MiB.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(250)
-		debug.SetMemoryLimit(160 << 20)
-	}
 }
 
 // app is the outside world, and the exit code of a command that ran.

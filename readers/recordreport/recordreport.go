@@ -53,6 +53,9 @@ func Read(file string, lines *textfile.Lines) (_ table.Batch[schema.ReportEntry]
 		}
 	}
 	for lines.Next() {
+		if len(open) == 0 && !bytes.HasSuffix(lines.Raw(), []byte("===")) {
+			continue
+		}
 		line, rank := launcher.Cut(lines.Bytes())
 		r := open[rank]
 		switch {
