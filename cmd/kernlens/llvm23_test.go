@@ -96,6 +96,8 @@ func TestLLVM23FindsFaults(t *testing.T) {
 	j.run("clang $CLANG histogram.c -o app; kernlens capture --record -o recording -- ./app", 0)
 	j.run("clang $CLANG -DSKIP=7 histogram.c -o skip; kernlens replay recording --image skip", 0)
 	j.run("kernlens analyze recording", 1, "1 diverged", "bins (i32): 7 of 61 elements differing")
+	j.run("clang $CLANG -shared -fPIC -DSKIP=7 histogram.c -o skip.so; kernlens replay recording --image skip.so; kernlens analyze recording", 1, "1 diverged")
+	j.run("clang $CLANG -c histogram.c; kernlens replay recording --image histogram.o", 2, "no linked device code")
 
 	const increment = "bins[samples[i] % nbins]++;"
 	for _, c := range []struct{ old, replacement, reason string }{

@@ -57,7 +57,7 @@ func ReadCode(file *io.SectionReader) (all []*Code, err error) {
 		return nil, err
 	}
 	for _, image := range images {
-		if !startsWith(image, elf.ELFMAG) {
+		if !startsWith(image, elf.ELFMAG) || isRelocatable(image) {
 			continue
 		}
 		code, err := readCode(image)
@@ -70,6 +70,11 @@ func ReadCode(file *io.SectionReader) (all []*Code, err error) {
 		return nil, errors.New("it holds no linked device code, as in an object file or a build for JIT compilation")
 	}
 	return all, nil
+}
+
+func isRelocatable(file io.ReaderAt) bool {
+	object, err := elf.NewFile(file)
+	return err == nil && object.Type == elf.ET_REL
 }
 
 func startsWith(file io.ReaderAt, magic string) bool {
