@@ -50,7 +50,7 @@ linters:
           deny:
             - {pkg: kernlens/writers, desc: only the pipeline joins the stages}
         transforms:
-          files: ["**/transforms/**"]
+          files: ["**/transforms/**", "!$test"]
           deny:
             - {pkg: os, desc: transforms open no file}
             - {pkg: kernlens/internal/regular, desc: transforms open no file}
@@ -59,6 +59,8 @@ linters:
       exclude-functions: [(*os.File).Close, (io.Closer).Close, os.RemoveAll]
     exhaustive:
       default-signifies-exhaustive: true
+    misspell:
+      ignore-rules: [rela] # ELF's relocations
     lll:
       line-length: 160
     revive:
@@ -68,6 +70,10 @@ linters:
           arguments: [{allowedPackages: [github.com/mmcloughlin/avo/build, github.com/mmcloughlin/avo/operand]}]
     staticcheck:
       dot-import-whitelist: [github.com/mmcloughlin/avo/build, github.com/mmcloughlin/avo/operand]
+  exclusions:
+    rules:
+      # A column's tag cannot be split.
+      - {linters: [lll], source: '`col:"'}
 
 formatters:
   enable: [goimports]

@@ -52,7 +52,8 @@ func TestDeadArgumentsAreNamedAndTwinsLeftOut(t *testing.T) {
 	syclFiles(t, "usm_structs", "*.zstd.*", "*.yaml").analyze().says("`table`, 20 bytes")
 	// The sample's totals are 29 of 58 arguments and 280 of 580 bytes, of which the twin has 6 of 13 and 48 of 104.
 	syclFiles(t, "accessors", "*.prop", "*.yaml").analyze().says("offset of accessor `s`, 8 bytes", "23 of 45 arguments, and 232 of 476 bytes")
-	twins := slices.DeleteFunc(rows(syclFiles(t, "split_templates", "*.prop").analyze(), schema.DeadArguments), func(k schema.KernelArguments) bool { return !k.IsTwin })
+	kernels := rows(syclFiles(t, "split_templates", "*.prop").analyze(), schema.DeadArguments)
+	twins := slices.DeleteFunc(kernels, func(k schema.KernelArguments) bool { return !k.IsTwin })
 	equal(t, "twins", len(twins), 1)
 }
 
@@ -102,7 +103,8 @@ func TestSavingsOverLaunches(t *testing.T) {
 "3","other","32","10"
 `))
 	result := filepath.Join(t.TempDir(), "result")
-	o := analyze(t, pipeline.Options{Output: result}, c.path).says("over the 3 launches in counter dumps: 5 arguments and 4,832 bytes", "saves 2 arguments and 4,800 bytes")
+	o := analyze(t, pipeline.Options{Output: result}, c.path)
+	o.says("over the 3 launches in counter dumps: 5 arguments and 4,832 bytes", "saves 2 arguments and 4,800 bytes")
 	equal(t, "the stored report", storedReport(t, result, false), o.report())
 }
 
@@ -120,7 +122,8 @@ func TestOtherProgramsFilesAreSkipped(t *testing.T) {
 	c := syclFiles(t, "limits", "*_1.prop")
 	for name, text := range map[string]string{
 		"build.prop": "ro.build.id=1\n", "settings.prop": "[main]\na=b\n", "app.sym": "MODULE Linux x86_64 0 app\n", "data.table": "a|b\n1|2\n",
-		"notes.md": "It writes\n[SYCL/kernel param opt]\n", "opencl.ll": "define spir_kernel void @add(i32 %0) {\n}\n", "broken.so": "\x7fELF\x02\x01" + strings.Repeat("\x00", 99),
+		"notes.md": "It writes\n[SYCL/kernel param opt]\n", "opencl.ll": "define spir_kernel void @add(i32 %0) {\n}\n",
+		"broken.so": "\x7fELF\x02\x01" + strings.Repeat("\x00", 99),
 	} {
 		c.write(name, []byte(text))
 	}

@@ -171,7 +171,8 @@ type ResourcePressure struct {
 }
 
 // ResourcePressures has the use of each unit.
-var ResourcePressures = table.Declare[ResourcePressure]("resource_pressure", "One row per unit that a region uses, and per unit that each of its instructions uses.")
+var ResourcePressures = table.Declare[ResourcePressure]("resource_pressure",
+	"One row per unit that a region uses, and per unit that each of its instructions uses.")
 
 // TimelineEntry is a row of [Timelines].
 type TimelineEntry struct {

@@ -48,7 +48,7 @@ type Event struct {
 	Process int64             `col:"process" doc:"Which of the runs that follow one another in the log, from 0."`
 	Line    int64             `col:"line" doc:"The line on which it begins."`
 	EndLine table.Null[int64] `col:"end_line" doc:"The line on which it ends, if it has one."`
-	Kind    EventKind         `col:"kind" doc:"A region (target, enter_data, exit_data, update), launch, alloc, delete, to_device, from_device, device_to_device, host_to_host, memset, associate or disassociate."` //nolint:lll // a tag cannot be split
+	Kind    EventKind         `col:"kind" doc:"A region (target, enter_data, exit_data, update), launch, alloc, delete, to_device, from_device, device_to_device, host_to_host, memset, associate or disassociate."`
 	Site
 	Thread        table.Null[int64]  `col:"thread" doc:"The host thread's id; where only the runtime's slots tell threads apart, a number from 0."`
 	RegionID      table.Null[uint64] `col:"region_id" doc:"Id of the region that it is or lies in."`

@@ -60,7 +60,8 @@ func (s *Sieve) Find(text []byte, anyCase int) iter.Seq[int] {
 }
 
 func (s *Sieve) next(text []byte, at int) int {
-	for ; at+gram <= len(text) && !s.taken[hash(text[at:at+gram])]; at += 2 {
+	for at+gram <= len(text) && !s.taken[hash(text[at:at+gram])] {
+		at += 2
 	}
 	return at
 }

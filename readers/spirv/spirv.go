@@ -111,9 +111,10 @@ func Read(code io.Reader) ([]Kernel, error) {
 	}
 	m := modules.Get().(*module)
 	defer m.release()
-	for kept, atEnd := 0, false; ; {
+	for kept := 0; ; {
 		n, err := io.ReadFull(code, buffer[kept:])
-		if atEnd = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !atEnd {
+		atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !atEnd {
 			return nil, err
 		}
 		rest, err := m.read(buffer[:kept+n])

@@ -89,7 +89,8 @@ func (c *Chooser) addLanes(k *schema.Efficiency) {
 func (c *Chooser) addBuild(k *schema.KernelArguments) {
 	offer := func(kind schema.Concern, relation string) {
 		c.offer(kind, float64(k.LiveBytes.V-k.LimitBytes), func() schema.Priority {
-			return about(k.Origin, k.KernelID, fmt.Sprintf("%s bytes of live arguments, %s the limit of %s", humanize.Comma(k.LiveBytes.V), relation, humanize.Comma(k.LimitBytes)))
+			live, limit := humanize.Comma(k.LiveBytes.V), humanize.Comma(k.LimitBytes)
+			return about(k.Origin, k.KernelID, fmt.Sprintf("%s bytes of live arguments, %s the limit of %s", live, relation, limit))
 		})
 	}
 	switch {

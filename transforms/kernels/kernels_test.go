@@ -73,32 +73,35 @@ func join(t *testing.T, records ...arrow.Record) (rows []schema.Kernel) {
 }
 
 func TestJoinsOnlyOnEvidence(t *testing.T) {
+	type inputs = []arrow.Record
+	type joined = []string // each row's sources, and its evidence
 	untimed := table.Null[int64]{}
-	recording := recorded("a/r", smooth, schema.Identical)
+	recording, dump := recorded("a/r", smooth, schema.Identical), counted("a/c", "_ZTS1K", 1, 1)
 	for name, c := range map[string]struct {
-		records []arrow.Record
-		want    []string
+		records inputs
+		want    joined
 	}{
-		"one folder":         {[]arrow.Record{recording, launched("a/e", smooth, untimed), counted("a/c", smooth+".kd", 1, 1)}, []string{"a/r a/e a/c symbol"}},
-		"a folder a kind":    {[]arrow.Record{recording, counted("b/c", smooth, 1, 1), modelled("c/m", smooth)}, []string{"a/r b/c c/m symbol"}},
-		"another file":       {[]arrow.Record{recording, counted("a/c", otherSmooth, 1, 1)}, []string{"a/r", "a/c"}},
-		"two builds":         {[]arrow.Record{recording, recorded("b/r", smooth, schema.Identical), counted("c/c", smooth, 1, 1)}, []string{"a/r", "b/r", "c/c"}},
-		"two ranks":          {[]arrow.Record{recorded("rank-0/r", smooth, schema.Identical), counted("rank-1/c", smooth, 1, 1)}, []string{"rank-0/r", "rank-1/c"}},
-		"a function's name":  {[]arrow.Record{recording, modelled("b/m", "smooth")}, []string{"a/r b/m name"}},
-		"two in a function":  {[]arrow.Record{recording, recorded("a/s", smoothLater, schema.Identical), modelled("a/m", "smooth")}, []string{"a/r", "a/s"}},
-		"and one's key":      {[]arrow.Record{recording, recorded("a/s", smoothLater, schema.Identical), modelled("a/m", "smooth:9")}, []string{"a/r", "a/s a/m name"}},
-		"two programs":       {[]arrow.Record{recording, recorded("b/r", otherSmooth, schema.Identical), modelled("c/m", "smooth:3")}, []string{"a/r", "b/r"}},
-		"the nearer program": {[]arrow.Record{recording, recorded("b/r", otherSmooth, schema.Identical), modelled("b/m", "smooth")}, []string{"a/r", "b/r b/m name"}},
-		"a demangled name":   {[]arrow.Record{counted("a/c", "Typeinfo name for K", 1, 1), built("b/so", "_ZTS1K", 8, 8)}, []string{"a/c b/so name"}},
-		"one build, 2 dumps": {[]arrow.Record{counted("a/c", "_ZTS1K", 1, 1), counted("b/c", "_ZTS1K", 1, 1), built("c/so", "_ZTS1K", 8, 8)}, []string{"a/c c/so symbol", "b/c c/so symbol"}},
-		"which build ran?":   {[]arrow.Record{counted("a/c", "_ZTS1K", 1, 1), built("b/so", "_ZTS1K", 8, 8), built("c/so", "_ZTS1K", 0, 16)}, []string{"a/c", "b/so", "c/so"}},
-		"an overload":        {[]arrow.Record{counted("a/c", "_Z1fi", 1, 1), built("a/so", "_Z1fd", 8, 8)}, []string{"a/so", "a/c"}},
-		"a plain name":       {[]arrow.Record{counted("a/c", "gemm", 1, 1), counted("b/c", "gemm", 1, 1)}, []string{"a/c", "b/c"}},
+		"one folder":         {inputs{recording, launched("a/e", smooth, untimed), counted("a/c", smooth+".kd", 1, 1)}, joined{"a/r a/e a/c symbol"}},
+		"a folder a kind":    {inputs{recording, counted("b/c", smooth, 1, 1), modelled("c/m", smooth)}, joined{"a/r b/c c/m symbol"}},
+		"another file":       {inputs{recording, counted("a/c", otherSmooth, 1, 1)}, joined{"a/r", "a/c"}},
+		"two builds":         {inputs{recording, recorded("b/r", smooth, schema.Identical), counted("c/c", smooth, 1, 1)}, joined{"a/r", "b/r", "c/c"}},
+		"two ranks":          {inputs{recorded("rank-0/r", smooth, schema.Identical), counted("rank-1/c", smooth, 1, 1)}, joined{"rank-0/r", "rank-1/c"}},
+		"a function's name":  {inputs{recording, modelled("b/m", "smooth")}, joined{"a/r b/m name"}},
+		"two in a function":  {inputs{recording, recorded("a/s", smoothLater, schema.Identical), modelled("a/m", "smooth")}, joined{"a/r", "a/s"}},
+		"and one's key":      {inputs{recording, recorded("a/s", smoothLater, schema.Identical), modelled("a/m", "smooth:9")}, joined{"a/r", "a/s a/m name"}},
+		"two programs":       {inputs{recording, recorded("b/r", otherSmooth, schema.Identical), modelled("c/m", "smooth:3")}, joined{"a/r", "b/r"}},
+		"the nearer program": {inputs{recording, recorded("b/r", otherSmooth, schema.Identical), modelled("b/m", "smooth")}, joined{"a/r", "b/r b/m name"}},
+		"a demangled name":   {inputs{counted("a/c", "Typeinfo name for K", 1, 1), built("b/so", "_ZTS1K", 8, 8)}, joined{"a/c b/so name"}},
+		"one build, 2 dumps": {inputs{dump, counted("b/c", "_ZTS1K", 1, 1), built("c/so", "_ZTS1K", 8, 8)}, joined{"a/c c/so symbol", "b/c c/so symbol"}},
+		"which build ran?":   {inputs{dump, built("b/so", "_ZTS1K", 8, 8), built("c/so", "_ZTS1K", 0, 16)}, joined{"a/c", "b/so", "c/so"}},
+		"an overload":        {inputs{counted("a/c", "_Z1fi", 1, 1), built("a/so", "_Z1fd", 8, 8)}, joined{"a/so", "a/c"}},
+		"a plain name":       {inputs{counted("a/c", "gemm", 1, 1), counted("b/c", "gemm", 1, 1)}, joined{"a/c", "b/c"}},
 	} {
 		rows := join(t, c.records...)
-		var got []string
+		var got joined
 		for _, k := range rows {
-			got = append(got, strings.Join(strings.Fields(fmt.Sprintln(k.RecordingSource, k.EventSource, k.CounterSource, k.ArgumentSource, k.ModelSource, k.JoinedBy)), " "))
+			line := fmt.Sprintln(k.RecordingSource, k.EventSource, k.CounterSource, k.ArgumentSource, k.ModelSource, k.JoinedBy)
+			got = append(got, strings.Join(strings.Fields(line), " "))
 		}
 		if difference := cmp.Diff(c.want, got); difference != "" {
 			t.Errorf("%s (-want +got):\n%s", name, difference)

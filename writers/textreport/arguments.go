@@ -27,7 +27,8 @@ type builtKernel struct {
 }
 
 func newArgumentSection(l limits) section {
-	return &argumentSection{limits: l, ranking: newRanking[schema.BuiltKernel](l.counted, byPressure), totals: argumentTotals{byKernel: map[launchedKernel]saving{}}}
+	totals := argumentTotals{byKernel: map[launchedKernel]saving{}}
+	return &argumentSection{limits: l, ranking: newRanking[schema.BuiltKernel](l.counted, byPressure), totals: totals}
 }
 
 func (*argumentSection) tables() []string {

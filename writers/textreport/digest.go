@@ -78,7 +78,8 @@ func writeJoined(p *page, k *schema.Kernel) {
 	say("replay", k.RecordingSource, string(k.Verdict))
 	say("offload", k.EventSource, phrase(k.LoggedLaunches, "%s", launchCount), phrase(k.KernelNS, "%s in all", duration))
 	ratio := func(v float64) string { return schema.Percent(v, k.IsUpperBound.V) }
-	say("lanes", k.CounterSource, phrase(k.CountedLaunches, "%s", launchCount), cmp.Or(phrase(k.MaskEfficiency, "mask efficiency %s", ratio), "efficiency unknown"))
+	say("lanes", k.CounterSource, phrase(k.CountedLaunches, "%s", launchCount),
+		cmp.Or(phrase(k.MaskEfficiency, "mask efficiency %s", ratio), "efficiency unknown"))
 	say("arguments", k.ArgumentSource, cmp.Or(phrase(k.LiveBytes, "%s bytes live", number), "sizes unknown"), phrase(k.DeadBytes, "%s removed", number),
 		strings.Repeat("over the limit", count(k.OverLimit.V)))
 	say("model", k.ModelSource, string(k.ModelVerdict)+strings.Repeat(" by "+k.LimitedBy, count(k.LimitedBy != "")),
