@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,16 +13,11 @@ import (
 	"kernlens/internal/table"
 )
 
-// bottleneckSection keeps the llvm-mca regions that are furthest above their limit. A region's
-// details follow it, so one that is kept in the end was kept when they came.
+// bottleneckSection keeps the llvm-mca regions that are furthest above their limit.
 type bottleneckSection struct {
 	limits   limits
-	regions  []*region
-	byID     map[schema.RegionID]*region
+	regions  ranking[schema.RegionID, region]
 	verdicts map[schema.Bound]int
-	total    int
-	// floor is the excess that a region must pass to be ranked, once the ranking is full.
-	floor table.Null[float64]
 	// awaitsDetails saves decoding the batches that have nothing for the ranking.
 	awaitsDetails bool
 }
@@ -36,7 +30,7 @@ type region struct {
 }
 
 func newBottleneckSection(l limits) section {
-	return &bottleneckSection{limits: l, byID: map[schema.RegionID]*region{}, verdicts: map[schema.Bound]int{}}
+	return &bottleneckSection{limits: l, regions: newRanking[schema.RegionID](l.counted, byExcess), verdicts: map[schema.Bound]int{}}
 }
 
 func (*bottleneckSection) tables() []string {
@@ -44,10 +38,10 @@ func (*bottleneckSection) tables() []string {
 }
 
 func (s *bottleneckSection) subject(schema.Summary) string {
-	if s.total == 0 {
+	if s.regions.seen == 0 {
 		return ""
 	}
-	return counted(s.total, "region") + " in llvm-mca reports"
+	return counted(s.regions.seen, "region") + " in llvm-mca reports"
 }
 
 func (s *bottleneckSection) add(record arrow.Record) {
@@ -58,17 +52,17 @@ func (s *bottleneckSection) add(record arrow.Record) {
 		return
 	}
 	for _, edge := range schema.CriticalEdges.Match(record).Rows() {
-		if r := s.byID[edge.RegionID]; r != nil {
+		if r := s.regions.find(edge.RegionID); r != nil {
 			r.edges = append(r.edges, edge)
 		}
 	}
 	for _, instruction := range schema.RegionInstructions.Match(record).Rows() {
-		if r := s.byID[instruction.RegionID]; r != nil {
+		if r := s.regions.find(instruction.RegionID); r != nil {
 			r.body = append(r.body, instruction)
 		}
 	}
 	for _, resource := range schema.BusyResources.Match(record).Rows() {
-		if r := s.byID[resource.RegionID]; r != nil {
+		if r := s.regions.find(resource.RegionID); r != nil {
 			r.busy = append(r.busy, resource)
 		}
 	}
@@ -76,37 +70,17 @@ func (s *bottleneckSection) add(record arrow.Record) {
 
 func (s *bottleneckSection) addRegions(rows []schema.Bottleneck) {
 	// A region's instructions come in one batch with its other details, so those that have theirs are complete.
-	s.awaitsDetails = s.awaitsDetails && slices.ContainsFunc(s.regions, func(r *region) bool { return r.body == nil })
+	s.awaitsDetails = s.awaitsDetails && s.regions.holds(func(r *region) bool { return r.body == nil })
 	for i := range rows {
-		row := &rows[i]
-		s.total++
-		s.verdicts[row.Verdict]++
-		if s.floor.Valid && row.ExcessCycles.V <= s.floor.V {
-			continue
-		}
-		r := &region{Bottleneck: *row}
-		s.regions, s.byID[row.RegionID], s.awaitsDetails = append(s.regions, r), r, true
-		if len(s.regions)/2 > s.limits.counted {
-			s.trim()
-		}
+		s.verdicts[rows[i].Verdict]++
+		s.awaitsDetails = s.regions.add(rows[i].RegionID, &region{Bottleneck: rows[i]}) || s.awaitsDetails
 	}
 }
 
-// trim ranks the regions. Equal ones stay in order.
-func (s *bottleneckSection) trim() {
-	slices.SortStableFunc(s.regions, func(a, b *region) int { return cmp.Compare(b.ExcessCycles.V, a.ExcessCycles.V) })
-	if len(s.regions) <= s.limits.counted {
-		return
-	}
-	for _, r := range s.regions[s.limits.counted:] {
-		delete(s.byID, r.RegionID)
-	}
-	s.regions = s.regions[:s.limits.counted]
-	s.floor = table.Some(s.regions[len(s.regions)-1].ExcessCycles.V)
-}
+func byExcess(a, b *region) int { return cmp.Compare(b.ExcessCycles.V, a.ExcessCycles.V) }
 
 func (s *bottleneckSection) write(p *page, _ schema.Summary) {
-	s.trim()
+	regions := s.regions.top()
 	p.blank()
 	p.line(0, "INSTRUCTION BOTTLENECKS, by cycles per iteration above the throughput limit")
 	p.paragraph(2, "These are the figures of llvm-mca's model, not measurements: it has no caches or branch misses.")
@@ -124,19 +98,11 @@ func (s *bottleneckSection) write(p *page, _ schema.Summary) {
 	}
 	p.blank()
 	row("region", "cycles", "limit", "above", "verdict")
-	for _, r := range s.regions {
+	for _, r := range regions {
 		row(r.title(), cycleFigure(r.CyclesPerIteration), cycleFigure(r.BlockRThroughput), cycleFigure(r.ExcessCycles), r.verdict())
 	}
-	leftOut(p, 2, s.total-len(s.regions), "region")
-	shown := s.regions[:min(len(s.regions), s.limits.detailed)]
-	for _, r := range shown {
-		p.blank()
-		r.writeDetail(p, s.limits.listed)
-	}
-	if len(s.regions) > len(shown) {
-		p.blank()
-		leftOut(p, 0, s.total-len(shown), "region detail")
-	}
+	leftOut(p, 2, s.regions.seen-len(regions), "region")
+	writeDetails(p, regions, s.limits.detailed, "region detail", func(r *region) { r.writeDetail(p, s.limits.listed) })
 }
 
 func cycleFigure(v table.Null[float64]) string {

@@ -8,38 +8,55 @@ type ranking[Key comparable, Item any] struct {
 	limit   int
 	compare func(a, b *Item) int
 	seen    int
-	keys    []Key
-	items   map[Key]*Item
+	kept    []ranked[Key, Item]
+	byKey   map[Key]*Item
+	// last is the best item that was dropped, which a new one must beat.
+	last *Item
+}
+
+type ranked[Key comparable, Item any] struct {
+	key  Key
+	item *Item
 }
 
 func newRanking[Key comparable, Item any](limit int, compare func(a, b *Item) int) ranking[Key, Item] {
-	return ranking[Key, Item]{limit: limit, compare: compare, items: map[Key]*Item{}}
+	return ranking[Key, Item]{limit: limit, compare: compare, byKey: map[Key]*Item{}}
 }
 
-func (r *ranking[Key, Item]) add(key Key, item *Item) {
-	r.seen++
-	if r.keys, r.items[key] = append(r.keys, key), item; len(r.keys)/2 > r.limit {
+// add reports whether the item may be among the first.
+func (r *ranking[Key, Item]) add(key Key, item *Item) bool {
+	if r.seen++; r.last != nil && r.compare(item, r.last) >= 0 {
+		return false
+	}
+	if r.kept, r.byKey[key] = append(r.kept, ranked[Key, Item]{key, item}), item; len(r.kept)/2 > r.limit {
 		r.trim()
 	}
+	return true
 }
 
 // find returns nil for an item that was dropped.
-func (r *ranking[Key, Item]) find(key Key) *Item { return r.items[key] }
+func (r *ranking[Key, Item]) find(key Key) *Item { return r.byKey[key] }
+
+func (r *ranking[Key, Item]) holds(wanted func(*Item) bool) bool {
+	return slices.ContainsFunc(r.kept, func(k ranked[Key, Item]) bool { return wanted(k.item) })
+}
 
 func (r *ranking[Key, Item]) trim() {
-	slices.SortStableFunc(r.keys, func(a, b Key) int { return r.compare(r.items[a], r.items[b]) })
-	kept := min(len(r.keys), r.limit)
-	for _, key := range r.keys[kept:] {
-		delete(r.items, key)
+	slices.SortStableFunc(r.kept, func(a, b ranked[Key, Item]) int { return r.compare(a.item, b.item) })
+	if len(r.kept) <= r.limit {
+		return
 	}
-	r.keys = r.keys[:kept]
+	for _, dropped := range r.kept[r.limit:] {
+		delete(r.byKey, dropped.key)
+	}
+	r.kept, r.last = r.kept[:r.limit], r.kept[r.limit].item
 }
 
 func (r *ranking[Key, Item]) top() []*Item {
 	r.trim()
-	items := make([]*Item, len(r.keys))
-	for i, key := range r.keys {
-		items[i] = r.items[key]
+	items := make([]*Item, len(r.kept))
+	for i, k := range r.kept {
+		items[i] = k.item
 	}
 	return items
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,14 +14,12 @@ import (
 	"kernlens/internal/table"
 )
 
-// trafficSection keeps the offload logs with most to save. A log's details
-// follow its summary, so one that is kept in the end was kept when they came.
+// trafficSection keeps the offload logs with most to save.
 type trafficSection struct {
-	limits   limits
-	logs     []*trafficLog
-	byOrigin map[schema.Origin]*trafficLog
-	// standalone counts the logs that are not a recording's own, and beside those that are left out for being so.
-	standalone, beside int
+	limits limits
+	logs   ranking[schema.Origin, trafficLog]
+	// beside counts the logs that are left out for being a recording's own.
+	beside int
 }
 
 type trafficLog struct {
@@ -35,7 +32,7 @@ type trafficLog struct {
 }
 
 func newTrafficSection(l limits) section {
-	return &trafficSection{limits: l, byOrigin: map[schema.Origin]*trafficLog{}}
+	return &trafficSection{limits: l, logs: newRanking[schema.Origin](l.detailed, bySaving)}
 }
 
 func (*trafficSection) tables() []string {
@@ -43,10 +40,10 @@ func (*trafficSection) tables() []string {
 }
 
 func (s *trafficSection) subject(schema.Summary) string {
-	if s.standalone == 0 {
+	if s.logs.seen == 0 {
 		return ""
 	}
-	return counted(s.standalone, "offload log")
+	return counted(s.logs.seen, "offload log")
 }
 
 func (s *trafficSection) add(record arrow.Record) {
@@ -56,13 +53,9 @@ func (s *trafficSection) add(record arrow.Record) {
 			s.beside++
 			continue
 		}
-		log := &trafficLog{EventLog: row}
-		s.logs, s.byOrigin[row.Origin] = append(s.logs, log), log
-		if s.standalone++; len(s.logs)/2 > s.limits.detailed {
-			s.trim()
-		}
+		s.logs.add(row.Origin, &trafficLog{EventLog: row})
 	}
-	if len(s.logs) > 0 {
+	if s.logs.seen > 0 {
 		s.addDetails(record)
 	}
 }
@@ -71,22 +64,22 @@ func (l limits) leavesNothingOut() bool { return l.detailed == math.MaxInt }
 
 func (s *trafficSection) addDetails(record arrow.Record) {
 	for _, row := range schema.DataMovements.Match(record).Rows() {
-		if log := s.byOrigin[row.Origin]; log != nil {
+		if log := s.logs.find(row.Origin); log != nil {
 			log.devices = append(log.devices, row)
 		}
 	}
 	for _, row := range schema.Wastes.Match(record).Rows() {
-		if log := s.byOrigin[row.Origin]; log != nil {
+		if log := s.logs.find(row.Origin); log != nil {
 			log.waste = append(log.waste, row)
 		}
 	}
 	for _, row := range schema.WasteFindings.Match(record).Rows() {
-		if log := s.byOrigin[row.Origin]; log != nil {
+		if log := s.logs.find(row.Origin); log != nil {
 			log.findings = keepFirst(log.findings, row, s.limits.elements, &log.moreFindings)
 		}
 	}
 	for _, row := range schema.DataSites.Match(record).Rows() {
-		if log := s.byOrigin[row.Origin]; log != nil && row.ToDeviceCount.V+row.FromDeviceCount.V+row.FromPeerCount.V > 0 {
+		if log := s.logs.find(row.Origin); log != nil && row.ToDeviceCount.V+row.FromDeviceCount.V+row.FromPeerCount.V > 0 {
 			log.sites = keepFirst(log.sites, row, s.limits.elements, &log.moreSites)
 		}
 	}
@@ -100,29 +93,22 @@ func keepFirst[Row any](rows []Row, row Row, limit int, more *int) []Row {
 	return rows
 }
 
-// trim puts damaged logs first, then those with most to save. Equal logs stay in order.
-func (s *trafficSection) trim() {
-	slices.SortStableFunc(s.logs, func(a, b *trafficLog) int {
-		return cmp.Or(count(a.Complete)-count(b.Complete),
-			cmp.Compare(b.AvoidableCopyBytes, a.AvoidableCopyBytes), cmp.Compare(b.AvoidableAllocatedBytes, a.AvoidableAllocatedBytes))
-	})
-	kept := min(len(s.logs), s.limits.detailed)
-	for _, log := range s.logs[kept:] {
-		delete(s.byOrigin, log.Origin)
-	}
-	s.logs = s.logs[:kept]
+// bySaving puts damaged logs first, then those with most to save.
+func bySaving(a, b *trafficLog) int {
+	return cmp.Or(count(a.Complete)-count(b.Complete),
+		cmp.Compare(b.AvoidableCopyBytes, a.AvoidableCopyBytes), cmp.Compare(b.AvoidableAllocatedBytes, a.AvoidableAllocatedBytes))
 }
 
 func (s *trafficSection) write(p *page, _ schema.Summary) {
-	s.trim()
-	for _, log := range s.logs {
+	logs := s.logs.top()
+	for _, log := range logs {
 		p.blank()
 		log.writeSummary(p)
 		log.writeDevices(p)
 		log.writeSites(p)
 		log.writeWaste(p)
 	}
-	if omitted := s.standalone - len(s.logs) + s.beside; omitted > 0 {
+	if omitted := s.logs.seen - len(logs) + s.beside; omitted > 0 {
 		p.blank()
 		leftOut(p, 0, omitted, "offload log")
 	}
