@@ -27,6 +27,9 @@ const (
 	footer, earlyFooter   = "=== end kernel record report ===", "=== record report end ==="
 )
 
+// maxEntries is far more recordings than one folder can usefully hold.
+const maxEntries = 500_000
+
 var (
 	field      = regexp.MustCompile(`(?i)^(directory|total\s+instances|kernels)\s*:\s*(.*)$`)
 	earlyEntry = regexp.MustCompile(`^(\S+\.json): (\S+)$`)
@@ -70,7 +73,9 @@ func Read(file string, lines *textfile.Lines) (_ table.Batch[schema.ReportEntry]
 			}
 			finish(r, true)
 		case r != nil && lines.Terminated():
-			r.add(file, lines)
+			if r.add(file, lines); len(entries)+len(r.entries) > maxEntries {
+				return table.Batch[schema.ReportEntry]{}, true, diag.AtLine(lines.Number(), fmt.Sprintf("its record reports list over %d kernels", maxEntries))
+			}
 		// What looked like the heading's label was the program's own unfinished line.
 		case len(open) == 1 && !rank.Valid && field.Match(line):
 			r = slices.Collect(maps.Values(open))[0]
