@@ -39,6 +39,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	addRunFlags(flags, "the last element of the first path")
 	flags.Float64("rtol", 0, "relative tolerance for floats (default: by type)")
 	flags.Float64("atol", 0, "absolute tolerance for floats (default 0)")
+	flags.Int64("argument-limit", 0, "`BYTES` of live arguments that a SYCL kernel may have (default 2048)")
 }
 
 // AddChangeFlags declares those of compare and history.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,6 +43,12 @@ func (l *ledger) row(name string) *schema.Input {
 
 func (l *ledger) report(findings ...schema.Finding) { l.findings = append(l.findings, findings...) }
 
+// firstSteps says what would turn a file into one that is read.
+var firstSteps = map[string]string{
+	".s": "; run llvm-mca on it first", ".bc": "; run llvm-dis on it first", ".gz": "; unpack it first", ".zst": "; unpack it first",
+	".ncu-rep": "; export it with ncu --import FILE --csv --page raw",
+}
+
 // refuseUnread fails each file that was asked for by name and gave nothing, unless it has failed already.
 func (l *ledger) refuseUnread() {
 	failed := map[string]bool{}
@@ -54,7 +61,7 @@ func (l *ledger) refuseUnread() {
 		case l.folder.special[name]:
 			l.report(diag.Failure(name, errors.New("a pipe or a device cannot be read twice; save it to a file first")))
 		default:
-			l.report(diag.Failure(name, errors.New("this is no file that kernlens reads")))
+			l.report(diag.Failure(name, errors.New("this is no file that kernlens reads"+firstSteps[path.Ext(name)])))
 		}
 	}
 }

@@ -96,6 +96,9 @@ func (in *reading) has(descriptor string) bool {
 
 func readReplayLog(f *textFile, lines *textfile.Lines) (string, error) {
 	log, err := replaylog.Read(f.name, lines, f.folder.has)
+	if f.run.command == diffCommand && log.Found {
+		return "", nil // replays play no part in it
+	}
 	f.fail(err)
 	f.inOrder(func(in *reading) error { in.capture.ReplayRuns = append(in.capture.ReplayRuns, log.Runs); return nil })
 	return nameIf(log.Found, "replay-log"), nil

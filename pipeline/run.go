@@ -203,6 +203,9 @@ func (r *run) checkRecognised() error {
 	if s.Identical+s.WithinTolerance+s.Diverged+s.NotComparable+s.NotReplayed > 0 || r.recognised.Load() || r.shard != nil {
 		return nil
 	}
+	if _, err := manifest.Read(r.paths[0]); err == nil {
+		return fmt.Errorf("%w: %s is a result folder, which `kernlens report` prints", ErrNothingRecognised, r.paths[0])
+	}
 	problems, _ := r.report.Problems()
 	return fmt.Errorf("%w: no file that kernlens reads in %s (files seen: %d)%s", ErrNothingRecognised, strings.Join(r.paths, ", "),
 		s.FilesRead+s.FilesSkipped+s.FilesFailed, strings.Join(append([]string{""}, problems...), "\n  "))

@@ -65,7 +65,11 @@ func TestDoubtfulFilesAreNotComparable(t *testing.T) {
 		"refused":           {saxpy, logged("[llvm-omp-kernel-replay] Error: cannot reserve memory\n"), "cannot reserve memory"},
 		"killed part-way":   {saxpy, logged("[llvm-omp-kernel-replay] Replay time (1): 5 ns\n"), "last line is missing"},
 		"killed in silence": {saxpy, logged(""), "printed nothing"},
-		"crash, no output":  {saxpy, func(c capture) { logged("exit status 134\n")(c); c.remove("*.replay_output") }, "exit status 134"},
+		"saved, and lost": {saxpy, func(c capture) {
+			c.write("replay.log", []byte("[kernlens replay] started: "+saxpyStem+".json\n[kernlens replay] saved: "+saxpyStem+".replay_output\n"))
+			c.remove("*.replay_output")
+		}, "saved an output, which is missing"},
+		"crash, no output": {saxpy, func(c capture) { logged("exit status 134\n")(c); c.remove("*.replay_output") }, "exit status 134"},
 		"a later log says it failed": {saxpy, func(c capture) {
 			logged("[llvm-omp-kernel-replay] Error: replay device memory failed to verify\n")(c)
 			check(c.t, os.Chtimes(c.file("replay.log"), time.Time{}, time.Now().Add(time.Second)))

@@ -35,7 +35,7 @@ func TestCommands(t *testing.T) {
 		stdout, stderr string
 	}{
 		{"demo --captures c -o result --label cc=clang", 0, "FAIL: 1 of 7 comparisons diverged", ""},
-		{"demo --captures c", 2, "", "file exists"},
+		{"demo --captures c", 2, "", "name a new folder"},
 		{"report result", 0, "cc=clang", ""},
 		{"report result --format json", 0, `"labels":{"cc":"clang"}`, ""},
 		{"report result --format pdf", 2, "", "text or json"},
@@ -51,7 +51,8 @@ func TestCommands(t *testing.T) {
 		{"analyze c -o c/stencil", 2, "", "not a result folder"},
 		{"analyze c --rtol=-1", 2, "", "rtol: -1"},
 		{"analyze c --config none.yaml", 2, "", "none.yaml"},
-		{"analyze result", 2, "", "nothing to analyse"},
+		{"analyze result", 2, "", "is a result folder"},
+		{"analyze c/limits --argument-limit 2408", 0, "PASS", ""},
 		{"analyze missing", 2, "", "no such file"},
 		{"analyze", 2, "", "Usage: kernlens analyze"},
 		{"diff c c", 0, "PASS: 7 of 7", "the same place"},

@@ -143,6 +143,7 @@ type Outcome string
 // The outcomes.
 const (
 	Finished   Outcome = "finished"
+	Saved      Outcome = "saved"      // it finished, and the log says that it left an output
 	Mismatched Outcome = "mismatched" // it finished and its own verification failed
 	Crashed    Outcome = "crashed"    // it stopped before saving its output, for whatever reason
 )

@@ -1,12 +1,13 @@
-// Package demo holds a small campaign of real LLVM 23 recordings: one replay
-// with a true error, one with rounding noise and five that match. It
-// also has an event log of one of those programs, from a build with LLVM 22,
-// llvm-mca's report on the stencil kernel's loop (smooth.asm),
+// Package demo holds a small campaign of real captures. Of its LLVM 23 replays, one has a true
+// error, one rounding noise, and five match. Beside them are an event log of one of those
+// programs, llvm-mca's report on the stencil kernel's loop (smooth.asm), a SYCL library,
 // and a GTPin dump with the GEMM counts from Intel's GTPin user guide.
 package demo
 
 import (
 	"embed"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 )
@@ -20,5 +21,8 @@ func Extract(folder string) error {
 	if err != nil {
 		return err
 	}
-	return os.CopyFS(folder, campaign)
+	if err = os.CopyFS(folder, campaign); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s holds such captures already; name a new folder: %w", folder, err)
+	}
+	return err
 }

@@ -37,7 +37,7 @@ func readJournal(text string) ([]schema.ReplayRun, error) {
 
 func TestJournal(t *testing.T) {
 	const want = `c.json crashed [] "kernlens replay did not get as far as this kernel" "" {  }
-a.json finished [80 17] "" "unchecked" {my build/app 841b clang version 23.1.4}
+a.json saved [80 17] "" "unchecked" {my build/app 841b clang version 23.1.4}
 b.json crashed [] "it timed out" "" {  }
 `
 	for _, text := range []string{journal, strings.ReplaceAll(journal, "\n", "\r\n"), strings.TrimSpace(journal)} {

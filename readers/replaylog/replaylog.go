@@ -199,6 +199,8 @@ func (p *parser) finish() {
 	case r.Evidence != "":
 	case p.journal.running && !r.ended:
 		r.Evidence = notEnded
+	case p.journal.running:
+		r.Outcome = schema.Saved
 	case r.mismatched:
 		r.Outcome = schema.Mismatched
 	case r.ended || r.exited:

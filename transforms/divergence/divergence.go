@@ -96,8 +96,8 @@ func (a Analyzer) stale(file, than string) error {
 		file, a.StaleAfter, than)
 }
 
-var errNoRecordOutput = errors.New("the recording has no output to compare with; " +
-	"record with LIBOMPTARGET_RECORD_OUTPUT=1, or LIBOMPTARGET_RR_SAVE_OUTPUT=1 before LLVM 23")
+var errNoRecordOutput = errors.New("the recording has no output to compare with: the kernel did not finish, or " +
+	"it was recorded without LIBOMPTARGET_RECORD_OUTPUT=1, or LIBOMPTARGET_RR_SAVE_OUTPUT=1 before LLVM 23")
 
 func unequalLengths(record, replay window.Source) error {
 	return fmt.Errorf("the outputs have unequal lengths: %d bytes recorded, %d replayed", record.Len(), replay.Len())

@@ -41,7 +41,8 @@ func (a Analyzer) Recordings(ctx context.Context, pair pairing.Pair, baseFiles, 
 		return a.conclude(ctx, c, rows)
 	}
 	if base.record.Len() != other.record.Len() {
-		c.refuse(unequalLengths(base.record, other.record))
+		c.refuse(fmt.Errorf("%w; a snapshot holds all that was allocated before the launch, so both runs must allocate the same",
+			unequalLengths(base.record, other.record)))
 	}
 	c.refuse(conflict(base.buffers, other.buffers))
 	if certainty(other.buffers) > certainty(base.buffers) {

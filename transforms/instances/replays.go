@@ -190,6 +190,8 @@ func (a *assembly) judgeRuns(r *Replay, owner *Instance) (problem string) {
 			return fmt.Sprintf("the replay output is stale: the replay at %s crashed or was refused (%s)", where, run.Evidence)
 		case run.Outcome == schema.Mismatched && r.File == "":
 			return fmt.Sprintf("the replay at %s failed to verify, and its output is missing", where)
+		case run.Outcome == schema.Saved && r.File == "":
+			return fmt.Sprintf("the replay at %s saved an output, which is missing", where)
 		case r.File != "" && stemOf(run.Descriptor) != owner.Files.Stem:
 			return fmt.Sprintf("the pairing is ambiguous: the replay of another instance at %s wrote over this output", where)
 		}
