@@ -107,6 +107,8 @@ func (c *campaignFolder) record() (campaignRecord, error) {
 		return campaignRecord{}, unknownVersion(c.path, record.Version)
 	case err != nil:
 		return campaignRecord{}, err
+	case record.Version != formatVersion:
+		return campaignRecord{}, errors.New("it gives no version")
 	case slices.ContainsFunc(record.Packs, func(name chunkstore.PackName) bool { return !name.Valid() }):
 		return campaignRecord{}, errors.New("a pack's name is malformed")
 	}
@@ -129,11 +131,12 @@ func (c *campaignFolder) soundList() (string, error) {
 	return "", fmt.Errorf("%w: campaign %s: %w", ErrDamaged, c.name, errNoList)
 }
 
-// onlyChecksumsAreDamaged reports that the lists agree with each other, and that the checksums fail the record too.
+// onlyChecksumsAreDamaged reports that the lists agree with each other, and that the checksums have lost both or fail the record too.
 func (c *campaignFolder) onlyChecksumsAreDamaged() bool {
 	first, err := hashFile(filepath.Join(c.path, listNames[0]))
 	second, _ := hashFile(filepath.Join(c.path, listNames[1]))
-	return err == nil && first == second && c.sums.check(recordName) != nil
+	unlisted := c.sums.byFile[listNames[0]] == "" && c.sums.byFile[listNames[1]] == ""
+	return err == nil && first == second && (unlisted || c.sums.check(recordName) != nil)
 }
 
 // readList yields the entries of a list of files, and ends after the first error.

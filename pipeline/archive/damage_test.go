@@ -126,3 +126,19 @@ func TestADamagedResultIsNeitherCopiedNorUsed(t *testing.T) {
 	_, err = p.restore("b", archive.RestoreOptions{})
 	wantError(t, err, "both copies")
 }
+
+func TestNoDamageToTheChecksumsCostsAFile(t *testing.T) {
+	p := newPlace(t)
+	put(p.in("data"), []byte("data"))
+	p.add("a")
+	path := p.find("archive/campaigns/a/SHA256SUMS")
+	whole := must(os.ReadFile(path))
+	for at := range whole {
+		for _, damaged := range [][]byte{whole[:at], slices.Concat(whole[:at], []byte{whole[at] ^ 1}, whole[at+1:])} {
+			put(path, damaged)
+			if lost, _, err := p.verify(); len(lost) > 0 || !errors.Is(err, archive.ErrDamaged) {
+				t.Errorf("at byte %d: %v, %v", at, lost, err)
+			}
+		}
+	}
+}
