@@ -69,6 +69,10 @@ func holdsOnlyAResult(path string) error {
 	if err != nil {
 		return fmt.Errorf("only an empty folder or an earlier result is replaced, and %w", err)
 	}
+	// Joining would clean the path, and so not follow links.
+	if _, err := os.Stat(path + "/../../../" + manifest.ArchiveMarker); err == nil {
+		return fmt.Errorf("%s is in an archive, where nothing is replaced", path)
+	}
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		if entry.IsDir() || !slices.Contains(m.Files(), entry.Name()) {

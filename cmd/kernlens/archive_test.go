@@ -73,6 +73,7 @@ func TestArchiveCommands(t *testing.T) {
 	archiveRun(t, "archive list A", 0, "first  2026-03-14 00:00")
 	archiveRun(t, "archive list A --format json", 0, `"labels":{"cc":"clang"}`)
 	archiveRun(t, "archive list c", 2, "not an archive")
+	archiveRun(t, "analyze c -o A/campaigns/first/result", 2, "is in an archive")
 	archiveRun(t, "report A/campaigns/first/result", 0, "cc=clang")
 	archiveRun(t, "archive restore A first", 2, "-o is required")
 	archiveRun(t, "archive restore A second -o r", 2, `no campaign "second"`)

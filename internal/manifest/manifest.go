@@ -18,7 +18,9 @@ const (
 	ReportName = "report.txt"
 	// WorkMarker names the file that marks a folder of shards and job logs, which is no input.
 	WorkMarker = "kernlens-slurm.json"
-	Format     = "kernlens-result"
+	// ArchiveMarker names the file that marks an archive, whose results are never replaced.
+	ArchiveMarker = "kernlens-archive.json"
+	Format        = "kernlens-result"
 	// Version rises when an older release would misread a folder. Adding tables and columns does not raise it.
 	Version = 1
 )

@@ -25,13 +25,14 @@ import (
 
 	"kernlens/internal/atomicdir"
 	"kernlens/internal/chunkstore"
+	"kernlens/internal/manifest"
 )
 
 const (
 	formatName    = "kernlens-archive"
 	formatVersion = 1
 
-	markerName      = "kernlens-archive.json"
+	markerName      = manifest.ArchiveMarker
 	markerText      = `{"format":"kernlens-archive","version":1}` + "\n"
 	packsFolder     = "packs"
 	campaignsFolder = "campaigns"
