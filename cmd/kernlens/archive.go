@@ -76,12 +76,12 @@ It exits 0 once the campaign is safely stored, whatever its verdicts.`,
 
 func (a *app) archiveCopyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "copy FROM TO NAME...",
+		Use:   "copy FROM TO [NAME...]",
 		Short: "Copy campaigns into another archive",
-		Long: `Copy puts the named campaigns, with only the data they need, in the archive TO, which it starts if
-there is none. It checks all that it copies, and does not change FROM.`,
+		Long: `Copy puts the named campaigns, or all, with only the data they need, in the archive TO, which it starts
+if there is none. It checks all that it copies, and does not change FROM.`,
 		Example: `  kernlens archive copy /store/kernels /tape/2026-q1 2026-03-14 2026-03-15`,
-		Args:    withUsage(cobra.MinimumNArgs(3)),
+		Args:    withUsage(cobra.MinimumNArgs(2)),
 	}
 	jobs := archiveJobsFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

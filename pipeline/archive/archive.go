@@ -36,7 +36,9 @@ const (
 	markerText      = `{"format":"kernlens-archive","version":1}` + "\n"
 	packsFolder     = "packs"
 	campaignsFolder = "campaigns"
-	scratchFolder   = "tmp"
+	// catalogFolder has an empty file for each campaign, so that the loss of a whole one shows.
+	catalogFolder = "catalog"
+	scratchFolder = "tmp"
 )
 
 // Errors that callers may want to tell apart.
@@ -100,7 +102,7 @@ func openToWrite(path string) (*archive, error) {
 	if a.badMarker != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, a.join(markerName), a.badMarker)
 	}
-	for _, folder := range []string{packsFolder, campaignsFolder, scratchFolder} {
+	for _, folder := range []string{packsFolder, campaignsFolder, catalogFolder, scratchFolder} {
 		if err := os.MkdirAll(a.join(folder), 0o777); err != nil {
 			return nil, err
 		}
@@ -134,20 +136,6 @@ func isFolder(path string) bool {
 }
 
 func (a *archive) join(names ...string) string { return filepath.Join(a.path, filepath.Join(names...)) }
-
-// names lists the campaigns.
-func (a *archive) names() (names []string, err error) {
-	entries, err := os.ReadDir(a.join(campaignsFolder))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if checkName(entry.Name()) == nil && isFolder(a.join(campaignsFolder, entry.Name())) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, nil
-}
 
 func (a *archive) checkFree(name string) error {
 	if _, err := os.Lstat(a.join(campaignsFolder, name)); err == nil {

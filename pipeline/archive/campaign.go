@@ -78,6 +78,9 @@ func (a *archive) campaign(name string) (*campaignFolder, error) {
 	}
 	c := &campaignFolder{archive: a, name: name, path: a.join(campaignsFolder, name)}
 	if !isFolder(c.path) {
+		if exists(a.join(catalogFolder, name)) {
+			return nil, fmt.Errorf("%w: %s", ErrDamaged, a.goneCampaign(name))
+		}
 		return nil, fmt.Errorf("%s has no campaign %q", a.path, name)
 	}
 	c.sums = readChecksums(c.path)

@@ -15,20 +15,15 @@ import (
 // Copy puts campaigns in another archive, which it starts if there is none, with only the
 // chunks that they need. It checks all that it copies. A damaged campaign is left out and the
 // others are copied; the error then wraps [ErrDamaged]. It returns the campaigns that it copied.
+// With no names, it copies every campaign.
 func Copy(ctx context.Context, fromPath, toPath string, names []string, options Options) ([]Campaign, error) {
 	from, err := open(fromPath)
 	if err != nil {
 		return nil, err
 	}
-	var sources []*campaignFolder
-	for i, name := range names {
-		c, err := from.campaign(name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(names[:i], name) {
-			sources = append(sources, c)
-		}
+	sources, damaged, err := from.campaigns(names)
+	if err != nil {
+		return nil, err
 	}
 	if isWithin(toPath, fromPath) {
 		return nil, fmt.Errorf("%s is the archive %s, or lies inside it", toPath, fromPath)
@@ -45,7 +40,6 @@ func Copy(ctx context.Context, fromPath, toPath string, names []string, options 
 		return nil, err
 	}
 	var copied []Campaign
-	var damaged []error
 	pool, report := ordered.NewPool(workers(options.Jobs)), &reporter{to: options.Observer}
 	for _, c := range sources {
 		switch campaign, err := c.copyTo(ctx, to, pool, report); {
@@ -58,6 +52,28 @@ func Copy(ctx context.Context, fromPath, toPath string, names []string, options 
 		}
 	}
 	return copied, errors.Join(damaged...)
+}
+
+// campaigns finds the named campaigns, or all, and gives an error for each that the archive has lost.
+func (a *archive) campaigns(names []string) (found []*campaignFolder, lost []error, err error) {
+	if len(names) == 0 {
+		present, gone, err := a.contents()
+		if err != nil {
+			return nil, nil, err
+		}
+		names = slices.Concat(present, gone)
+	}
+	for i, name := range names {
+		switch c, err := a.campaign(name); {
+		case errors.Is(err, ErrDamaged):
+			lost = append(lost, err)
+		case err != nil:
+			return nil, nil, err
+		case !slices.Contains(names[:i], name):
+			found = append(found, c)
+		}
+	}
+	return found, lost, nil
 }
 
 func (c *campaignFolder) copyTo(ctx context.Context, to *archive, pool *ordered.Pool, report *reporter) (Campaign, error) {

@@ -19,7 +19,7 @@ func TestVerifyAndRestoreAgreeOnAnyDamage(t *testing.T) {
 	p.add("a")
 	original := describe(p.captures)
 	check(filepath.Walk(p.archive, func(path string, info fs.FileInfo, err error) error {
-		if err != nil || info.IsDir() || strings.HasSuffix(path, ".parquet") && info.Name() != "divergence.parquet" {
+		if err != nil || info.IsDir() || info.Size() == 0 || strings.HasSuffix(path, ".parquet") && info.Name() != "divergence.parquet" {
 			return err
 		}
 		whole := must(os.ReadFile(path))
@@ -68,9 +68,10 @@ func TestADamagedChunkIsStoredAgainAndMendsEarlierCampaigns(t *testing.T) {
 	p.add("a")
 	p.add("b")
 	flip(p.find("archive/packs/*/*"), 5000)
-	lost, v, _ := p.verify()
+	lost, v, err := p.verify()
 	same(t, []string{"a:k.record_output", "a:k.replay_output", "b:k.record_output", "b:k.replay_output"}, lost)
 	same(t, []string{"a", "b"}, v.Affected)
+	wantError(t, err, "files that cannot be restored: 4")
 
 	to := filepath.Join(p.root, "copy")
 	if copied, err := archive.Copy(t.Context(), p.archive, to, []string{"a"}, archive.Options{}); !errors.Is(err, archive.ErrDamaged) || len(copied) > 0 {
@@ -81,6 +82,8 @@ func TestADamagedChunkIsStoredAgainAndMendsEarlierCampaigns(t *testing.T) {
 	same(t, true, strings.Contains(notes, "damaged chunks"))
 	p.wantWhole("c")
 	p.wantWhole("a")
+	_, _, err = p.verify()
+	wantError(t, err, "every captured file can still be restored")
 	must(archive.Copy(t.Context(), p.archive, to, []string{"a"}, archive.Options{}))
 	p.archive = to
 	p.wantSound(1)
@@ -141,4 +144,31 @@ func TestNoDamageToTheChecksumsCostsAFile(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestACampaignThatWasDeletedWholeIsMissed(t *testing.T) {
+	p := newPlace(t)
+	put(p.in("data"), []byte("data"))
+	p.add("a")
+	check(os.Remove(p.find("archive/catalog/a"))) // as after a kill at the very end
+	p.wantSound(1)
+	p.add("b")
+	backup := filepath.Join(p.root, "backup")
+	same(t, 2, len(must(archive.Copy(t.Context(), p.archive, backup, nil, archive.Options{}))))
+
+	check(os.RemoveAll(p.find("archive/campaigns/a")))
+	_, _, verifyErr := p.verify()
+	wantError(t, verifyErr, "campaigns lost whole: 1; campaigns affected: a")
+	listed, listErr := archive.List(p.archive, archive.Observer{})
+	copied, copyErr := archive.Copy(t.Context(), p.archive, filepath.Join(p.root, "copy"), nil, archive.Options{})
+	_, restoreErr := p.restore("a", archive.RestoreOptions{})
+	for _, err := range []error{verifyErr, listErr, copyErr, restoreErr} {
+		same(t, true, errors.Is(err, archive.ErrDamaged))
+	}
+	same(t, [2]int{1, 1}, [2]int{len(listed), len(copied)})
+
+	must(archive.Copy(t.Context(), backup, p.archive, []string{"a"}, archive.Options{}))
+	p.wantSound(2)
+	check(errors.Join(os.RemoveAll(p.find("archive/campaigns/b")), os.Remove(p.find("archive/catalog/b"))))
+	p.wantSound(1)
 }

@@ -14,12 +14,15 @@ func List(archivePath string, observer Observer) ([]Campaign, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := a.names()
+	names, gone, err := a.contents()
 	if err != nil {
 		return nil, err
 	}
 	campaigns, report := []Campaign{}, &reporter{to: observer}
 	a.checkMarker(report)
+	for _, name := range gone {
+		report.damage(a.goneCampaign(name))
+	}
 	for _, name := range names {
 		c, err := a.campaign(name)
 		if err != nil {

@@ -73,7 +73,13 @@ func (s *staging) commit(ctx context.Context, campaign Campaign, report *reporte
 			s.archive.path, packs.Replaced))
 	}
 	campaign.Name = s.name
-	return campaign, atomicdir.Sync(s.archive.join(campaignsFolder))
+	if err := atomicdir.Sync(s.archive.join(campaignsFolder)); err != nil {
+		return campaign, err
+	}
+	if err := s.archive.updateCatalog(); err != nil {
+		report.note(fmt.Sprintf("%s is stored, and the next add or copy will enter it in the catalog: %v", s.name, err))
+	}
+	return campaign, nil
 }
 
 // seal adds the second list, the record and the checksums to the first list and the result, and syncs them all.

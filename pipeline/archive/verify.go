@@ -30,6 +30,8 @@ type Verified struct {
 	Files, Bytes     int64
 	// Affected names the campaigns that have lost files, or have damaged files of their own.
 	Affected []string
+	// LostCampaigns have no folder or no list of files. LostFiles are those of the others that cannot be restored.
+	LostCampaigns, LostFiles int
 }
 
 // Verify reads every byte of an archive and rebuilds every chunk of every
@@ -40,7 +42,7 @@ func Verify(ctx context.Context, archivePath string, options Options) (Verified,
 		return Verified{}, err
 	}
 	// Campaigns are listed before packs, so that one being added now has all its packs in the list.
-	names, err := a.names()
+	names, gone, err := a.contents()
 	if err != nil {
 		return Verified{}, err
 	}
@@ -67,14 +69,28 @@ func Verify(ctx context.Context, archivePath string, options Options) (Verified,
 			v.Affected = append(v.Affected, name)
 		}
 	}
-	v.noteLeftovers(packs)
-	switch {
-	case len(v.Affected) > 0:
-		return v.Verified, fmt.Errorf("%w; campaigns affected: %s", ErrDamaged, strings.Join(v.Affected, ", "))
-	case v.report.found > 0:
-		return v.Verified, fmt.Errorf("%w, but every campaign can still be restored", ErrDamaged)
+	for _, name := range gone {
+		v.report.damage(a.goneCampaign(name))
+		v.Affected, v.LostCampaigns = append(v.Affected, name), v.LostCampaigns+1
+	}
+	if v.noteLeftovers(packs); v.report.found > 0 {
+		return v.Verified, fmt.Errorf("%w%s", ErrDamaged, v.extentOfDamage())
 	}
 	return v.Verified, nil
+}
+
+func (v *Verified) extentOfDamage() (text string) {
+	if v.LostCampaigns > 0 {
+		text += fmt.Sprintf("; campaigns lost whole: %d", v.LostCampaigns)
+	}
+	if v.LostFiles > 0 {
+		text += fmt.Sprintf("; files that cannot be restored: %d", v.LostFiles)
+	}
+	text = cmp.Or(text, ", but every captured file can still be restored")
+	if len(v.Affected) > 0 {
+		text += "; campaigns affected: " + strings.Join(v.Affected, ", ")
+	}
+	return text
 }
 
 // verifying is the state of [Verify].
@@ -139,11 +155,13 @@ func (v *verifying) checkCampaign(ctx context.Context, name string) error {
 		err = eachFile(ctx, v.pool, list, v.checkChunks, func(entry *filelist.Entry, fault error) {
 			v.Files, v.Bytes = v.Files+1, v.Bytes+entry.Size()
 			if fault != nil {
+				v.LostFiles++
 				v.report.damage(c.lost(entry.Path, fault))
 			}
 		})
 	}
 	if errors.Is(err, ErrDamaged) {
+		v.LostCampaigns++
 		v.report.damage(c.lost(".", errNoList))
 		return nil
 	}
@@ -198,7 +216,7 @@ func (v *verifying) noteLeftovers(packs []chunkstore.PackName) {
 		}
 	}
 	if unused > 0 && len(v.Affected) == 0 {
-		v.report.note(fmt.Sprintf("packs that no campaign uses: %d; a campaign was removed, or an add was killed or is ending now", unused))
+		v.report.note(fmt.Sprintf("packs that no campaign uses: %d; a campaign was deleted, or an add was killed or is ending now", unused))
 	}
 	if entries, _ := os.ReadDir(v.archive.join(scratchFolder)); len(entries) > 0 {
 		v.report.note(fmt.Sprintf("%s has unfinished work, which may be deleted if no add or copy is running", v.archive.join(scratchFolder)))
