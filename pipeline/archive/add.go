@@ -39,8 +39,9 @@ func Add(ctx context.Context, archivePath, folder, name string, options AddOptio
 	if err != nil {
 		return Campaign{}, err
 	}
+	report := &reporter{to: options.Observer}
 	if options.Result != "" {
-		if err := checkGivenResult(ctx, options.Result, folder); err != nil {
+		if err := checkGivenResult(ctx, options.Result, folder, report); err != nil {
 			return Campaign{}, err
 		}
 	}
@@ -54,7 +55,7 @@ func Add(ctx context.Context, archivePath, folder, name string, options AddOptio
 	}
 	defer stage.close()
 	d := &adding{
-		options: options, source: folder, stage: stage, report: &reporter{to: options.Observer}, pool: ordered.NewPool(workers(options.Settings.Jobs)),
+		options: options, source: folder, stage: stage, report: report, pool: ordered.NewPool(workers(options.Settings.Jobs)),
 		campaign: Campaign{Added: time.Now().UTC(), Labels: map[string]string{}, Source: folder},
 	}
 	if err := d.store(ctx); err != nil {
@@ -76,6 +77,10 @@ func checkSource(archivePath, folder string) (string, error) {
 		return "", fmt.Errorf("%s is not a folder", folder)
 	case isWithin(archivePath, folder) || isWithin(folder, archivePath):
 		return "", fmt.Errorf("the archive %s and the folder %s must not lie one inside the other", archivePath, folder)
+	}
+	// That is how a file system that is not mounted looks, and the name would be spent on it.
+	if empty, err := isEmpty(folder); empty {
+		return "", cmp.Or(err, fmt.Errorf("%s is empty", folder))
 	}
 	return filepath.Abs(folder)
 }

@@ -71,6 +71,9 @@ func TestRepeatsAndReplaysTakeLittleSpace(t *testing.T) {
 
 func TestAFolderWithNothingToAnalyseIsStored(t *testing.T) {
 	p := newPlace(t)
+	_, err := p.tryAdd("empty", archive.AddOptions{})
+	wantError(t, err, "is empty")
+	check(os.Mkdir(p.in("void"), 0o777))
 	p.add("empty")
 	p.wantWhole("empty")
 	put(p.in("notes"), []byte("hello"))
@@ -85,6 +88,7 @@ func TestAFolderWithNothingToAnalyseIsStored(t *testing.T) {
 
 func TestWhatAddRefuses(t *testing.T) {
 	p := newPlace(t)
+	put(p.in("data"), nil)
 	for _, name := range []string{"", ".", "..", "../x", "a/b", ".hidden", "a\nb", "\xff", strings.Repeat("x", 201)} {
 		_, err := p.tryAdd(name, archive.AddOptions{})
 		wantError(t, err, "cannot name a campaign")
@@ -175,4 +179,21 @@ func TestAGivenResultMustBeOfTheFolder(t *testing.T) {
 	_, err = p.tryAdd("damaged", stale)
 	wantError(t, err, "launches.parquet is damaged")
 	p.wantSound(2)
+}
+
+func TestAResultOfAnotherNightIsRefused(t *testing.T) {
+	p := newPlace(t, "v23-saxpy-match")
+	original, notes := filepath.Join(p.root, "original"), ""
+	check(os.CopyFS(original, os.DirFS(p.captures)))
+	given := archive.AddOptions{Result: filepath.Join(p.root, "result"), Observer: archive.Observer{OnNote: func(note string) { notes += note }}}
+	must(pipeline.Analyze(t.Context(), []string{original}, pipeline.Options{Output: given.Result}))
+	must(p.tryAdd("copy", given))
+	same(t, "", notes)
+
+	flip(p.find("captures/*/*.replay_output"), 100)
+	_, err := p.tryAdd("other night", given)
+	wantError(t, err, ".replay_output differs")
+	check(os.RemoveAll(original))
+	must(p.tryAdd("unknowable", given))
+	same(t, true, strings.Contains(notes, "by name alone"))
 }

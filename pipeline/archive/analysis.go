@@ -32,7 +32,12 @@ func (d *adding) analyse(ctx context.Context, in *intake) (groups, error) {
 		if err := errors.Join(in.take(ctx, outside.groups()), copyResult(d.options.Result, result)); err != nil {
 			return nil, err
 		}
-		return outside.groups(), checkGivenResult(ctx, result, d.source)
+		// The files may have changed between the first check and their being stored.
+		given, err := openGivenResult(result, d.source)
+		if err != nil {
+			return nil, err
+		}
+		return outside.groups(), given.checkInPlace(ctx)
 	}
 	outside, err := d.runAnalysis(ctx, result, in.hasLinks)
 	if err != nil || len(outside) == 0 {
