@@ -79,6 +79,7 @@ func TestArchiveCommands(t *testing.T) {
 	archiveRun(t, "archive restore A second -o r", 2, `no campaign "second"`)
 	archiveRun(t, "archive restore A first -o r --kernel main", 0, "kernlens-settings.json")
 	archiveRun(t, "analyze r --config r/kernlens-settings.json", 1, "FAIL")
+	archiveRun(t, "archive restore A first -o r1 --kernel main --kernel typo", 0, `"typo" matches nothing`)
 	archiveRun(t, "archive copy A B first", 0, "Copied first")
 	if err := os.RemoveAll("B/packs"); err != nil {
 		t.Fatal(err)

@@ -35,7 +35,7 @@ func (c *choice) wants(entry *filelist.Entry) bool {
 	return entry.Kind != filelist.Outside || c.followLinks
 }
 
-func (c *campaignFolder) choose(ctx context.Context, list string, options RestoreOptions) (*choice, error) {
+func (c *campaignFolder) choose(ctx context.Context, list string, options RestoreOptions, report *reporter) (*choice, error) {
 	chosen := &choice{followLinks: options.FollowLinks, outside: map[string]bool{}}
 	var kernels *kernelFiles
 	if len(options.Kernels)+len(options.Folders) > 0 {
@@ -43,6 +43,7 @@ func (c *campaignFolder) choose(ctx context.Context, list string, options Restor
 		if kernels, err = c.findKernels(ctx, options.Kernels, options.Folders); err != nil {
 			return nil, err
 		}
+		kernels.noteUnmatched(report)
 		if chosen.settings, err = settingsOf(filepath.Join(c.path, resultFolder)); err != nil {
 			return nil, err
 		}

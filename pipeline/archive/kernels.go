@@ -20,7 +20,7 @@ import (
 
 // kernelFiles finds, in a campaign's result, the files that some kernels' verdicts depend on.
 type kernelFiles struct {
-	kernels, inFolders []pattern.Pattern
+	kernels, inFolders []trackedPattern
 	places             resultPlaces
 	// wholeFolders is set if no kernel was named. Files that are broken or about no kernel are then wanted too.
 	wholeFolders bool
@@ -81,19 +81,44 @@ func cleaned(folders []string) (clean []string) {
 	return clean
 }
 
-func patterns(texts []string) []pattern.Pattern {
-	compiled := make([]pattern.Pattern, max(len(texts), 1))
+// trackedPattern remembers whether it has matched anything.
+type trackedPattern struct {
+	pattern.Pattern
+	text    string
+	matched bool
+}
+
+// patterns gives one that matches everything if there are no texts.
+func patterns(texts []string) []trackedPattern {
+	compiled := make([]trackedPattern, max(len(texts), 1))
 	for i, text := range texts {
-		compiled[i] = pattern.New(text)
+		compiled[i] = trackedPattern{Pattern: pattern.New(text), text: text}
 	}
 	return compiled
+}
+
+func anyMatches(patterns []trackedPattern, matches func(pattern.Pattern) bool) (found bool) {
+	for i := range patterns {
+		if matches(patterns[i].Pattern) {
+			patterns[i].matched, found = true, true
+		}
+	}
+	return found
+}
+
+func (k *kernelFiles) noteUnmatched(report *reporter) {
+	for _, p := range slices.Concat(k.kernels, k.inFolders) {
+		if !p.matched && p.text != "" {
+			report.note(fmt.Sprintf("%q matches nothing among what was chosen", p.text))
+		}
+	}
 }
 
 func (k *kernelFiles) addKernels(batch arrow.Record) error {
 	symbol, key, source, replay := textColumn(batch, "kernel"), textColumn(batch, "kernel_key"), textColumn(batch, "source"), textColumn(batch, "replay")
 	verdict := textColumn(batch, "verdict")
 	for row := range int(batch.NumRows()) {
-		if !slices.ContainsFunc(k.kernels, func(p pattern.Pattern) bool { return p.MatchKernel(symbol(row), key(row)) }) {
+		if !anyMatches(k.kernels, func(p pattern.Pattern) bool { return p.MatchKernel(symbol(row), key(row)) }) {
 			if schema.Launches.Holds(batch) {
 				k.partial[path.Dir(k.places.below(source(row)))] = true
 			}
@@ -122,7 +147,8 @@ func (k *kernelFiles) add(file string) {
 }
 
 func (k *kernelFiles) isChosen(folder string) bool {
-	return slices.ContainsFunc(k.inFolders, func(p pattern.Pattern) bool { return p.Match(folder) }) || folder != "." && k.isChosen(path.Dir(folder))
+	here := anyMatches(k.inFolders, func(p pattern.Pattern) bool { return p.Match(folder) })
+	return folder != "." && k.isChosen(path.Dir(folder)) || here
 }
 
 // textColumn gives empty text for a null, and for a column that the table lacks.

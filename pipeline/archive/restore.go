@@ -59,7 +59,7 @@ func Restore(ctx context.Context, archivePath, name, target string, options Rest
 	if err != nil || a.badMarker != nil || filepath.Base(list) != listNames[0] {
 		r.report.note("the archive has damage that does not stop this restore; verify it")
 	}
-	if r.choice, err = c.choose(ctx, list, options); err != nil {
+	if r.choice, err = c.choose(ctx, list, options, r.report); err != nil {
 		return Restored{}, err
 	}
 	if r.source, err = a.newChunkSource(ctx, record.Packs); err != nil {
