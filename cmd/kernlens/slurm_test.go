@@ -158,4 +158,5 @@ func TestShardingRefusesMistakes(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.slurm(2, "holds other files", "")
+	c.kernlens(2, "no data", "slurm", t.TempDir(), "--shards", "2", "-o", "other", "--print")
 }

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"kernlens/configs"
 	"kernlens/pipeline"
@@ -79,15 +80,20 @@ func Prepare(ctx context.Context, paths []string, options Options) (*Run, error)
 	if r.Plan, err = pipeline.PlanShards(ctx, paths, options.Shards, options.Settings); err != nil {
 		return nil, err
 	}
+	if slices.Max(r.Plan.Bytes) == 0 && !r.waits() {
+		return nil, fmt.Errorf("there is no data to analyse in %s", strings.Join(paths, ", "))
+	}
 	r.options.Settings.Run = r.Plan.Run
 	r.findMissing()
 	return r, nil
 }
 
+// waits reports that the jobs start later, say after a job that captures, and may find other inputs than those seen now.
+func (r *Run) waits() bool { return slices.ContainsFunc(r.options.Sbatch, delaysStart) }
+
 func (r *Run) findMissing() {
 	r.Missing = nil
-	// Jobs that wait, say for a job that captures, will find other inputs than those seen now.
-	redoAll := slices.ContainsFunc(r.options.Sbatch, delaysStart)
+	redoAll := r.waits()
 	for i := range r.options.Shards {
 		if redoAll || !r.Plan.Done(i, r.work.shard(i)) {
 			r.Missing = append(r.Missing, i)
