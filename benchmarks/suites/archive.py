@@ -33,5 +33,5 @@ def compare(bench, kind, name, target):
     bench.others[f"`archive verify`, {name}"] = ours("verify archive", "rm -rf restored")
     bench.others[f"`archive copy`, {name}"] = ours("copy archive copy first", "rm -rf copy")
     before = mib("archive")
-    again = ours(f"add archive {kind} --name again", "rm -rf archive/campaigns/again")
+    again = ours(f"add archive {kind} --name again", "rm -rf archive/campaigns/again archive/catalog/again")
     bench.others[f"`archive add` of the same {name} again, which adds {mib('archive') / before - 1:.1%}"] = again

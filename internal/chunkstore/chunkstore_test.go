@@ -148,3 +148,26 @@ func FuzzAPackNeverGivesWrongBytes(f *testing.F) {
 		readable(t, store, chunks...)
 	})
 }
+
+func FuzzARecordGivesItsStatedSizeOrAnError(f *testing.F) {
+	c := codecs.Get().(*codec)
+	for _, data := range [][]byte{[]byte("short"), bytes.Repeat(noise(1, 24), 1000)} {
+		payload, _ := c.encode(data, nil)
+		for how := range (difference | planes) + 1 {
+			h := header{Ref: Ref{Sum(data), len(data)}, encoding: how, stored: len(payload)}
+			f.Add(append(h.appendTo(nil), payload...))
+		}
+	}
+	f.Fuzz(func(t *testing.T, record []byte) {
+		h, err := readHeader(bytes.NewReader(record), 0)
+		if err != nil {
+			t.Skip()
+		}
+		if !bytes.HasPrefix(record, h.appendTo(nil)) {
+			t.Errorf("%+v is written differently", h)
+		}
+		if err := c.decompress(&c.data, record[h.length():], h); err == nil && len(c.data) != h.Size || cap(c.data) > 4*MaxChunkBytes {
+			t.Errorf("%+v gives %d bytes in a buffer of %d", h, len(c.data), cap(c.data))
+		}
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,7 +77,8 @@ func NewWriter(w io.Writer) (io.WriteCloser, error) {
 // maxLineBytes allows a file of 3 TiB in chunks of 256 KiB.
 const maxLineBytes = 1 << 30
 
-// Read yields a list's entries, and ends after the first error.
+// Read yields a list's entries, and ends after the first error. The first entry is the
+// campaign's folder, and every other but an [Outside] file lies in a folder yielded before it.
 func Read(r io.Reader) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		text, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
@@ -87,8 +89,12 @@ func Read(r io.Reader) iter.Seq2[Entry, error] {
 		defer text.Close()
 		lines := bufio.NewScanner(text)
 		lines.Buffer(nil, maxLineBytes)
+		folders := folderSet{}
 		for number := 1; lines.Scan(); number++ {
 			entry, err := parse(lines.Text())
+			if err == nil {
+				err = folders.admit(&entry)
+			}
 			if err != nil {
 				yield(Entry{}, fmt.Errorf("line %d of the list of files: %w", number, err))
 				return
@@ -99,8 +105,23 @@ func Read(r io.Reader) iter.Seq2[Entry, error] {
 		}
 		if err := lines.Err(); err != nil {
 			yield(Entry{}, fmt.Errorf("the list of files: %w", err))
+		} else if len(folders) == 0 {
+			yield(Entry{}, errors.New("the list of files is empty"))
 		}
 	}
+}
+
+// folderSet holds the folders listed so far.
+type folderSet map[string]bool
+
+func (s folderSet) admit(e *Entry) error {
+	if e.Path != "." && !s[path.Dir(e.Path)] && (e.Kind != Outside || len(s) == 0) {
+		return fmt.Errorf("%q is listed in no folder", e.Path)
+	}
+	if e.Kind == Folder {
+		s[e.Path] = true
+	}
+	return nil
 }
 
 var errMalformed = errors.New("it is malformed")

@@ -133,6 +133,7 @@ func TestAFileThatChangesFailsTheAdd(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPlace(t)
 			put(p.in("data"), noise(1, 1<<20))
+			put(p.in("a bystander"), nil)
 			once := sync.OnceFunc(func() { change(p) })
 			_, err := p.tryAdd("a", archive.AddOptions{Observer: archive.Observer{OnProgress: func(int64) { once() }}})
 			if left := must(filepath.Glob(filepath.Join(p.archive, "*/*"))); !errors.Is(err, archive.ErrChanged) || len(left) > 0 {

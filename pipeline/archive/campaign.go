@@ -142,26 +142,22 @@ func (c *campaignFolder) onlyChecksumsAreDamaged() bool {
 	return err == nil && first == second && (unlisted || c.sums.check(recordName) != nil)
 }
 
-// readList yields the entries of a list of files, and ends after the first error.
-func readList(path string) iter.Seq2[filelist.Entry, error] {
+// readList yields the entries of a list of files, each after its folder's, and ends after the first error.
+func readList(list string) iter.Seq2[filelist.Entry, error] {
 	return func(yield func(filelist.Entry, error) bool) {
-		file, err := os.Open(path)
+		file, err := os.Open(list)
 		if err != nil {
 			yield(filelist.Entry{}, err)
 			return
 		}
 		defer file.Close()
-		empty := true
 		for entry, err := range filelist.Read(bufio.NewReader(file)) {
-			if empty = false; err != nil {
-				err = fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
+			if err != nil {
+				err = fmt.Errorf("%w: %s: %w", ErrDamaged, list, err)
 			}
 			if !yield(entry, err) {
 				return
 			}
-		}
-		if empty {
-			yield(filelist.Entry{}, fmt.Errorf("%w: %s is empty", ErrDamaged, path))
 		}
 	}
 }

@@ -21,12 +21,11 @@ type tree struct {
 	target         string
 	scratch        scratch
 	madeTarget     bool
-	isFolder       map[string]bool
 	folders, links []filelist.Entry
 }
 
 func newTree(target string) (*tree, error) {
-	t := &tree{target: target, madeTarget: !exists(target), isFolder: map[string]bool{".": true}}
+	t := &tree{target: target, madeTarget: !exists(target)}
 	if err := os.MkdirAll(target, 0o777); err != nil {
 		return nil, err
 	}
@@ -50,16 +49,14 @@ func (t *tree) path(name string) string { return filepath.Join(t.scratch.work, n
 
 // prepare makes a folder, notes a link, or sees that a file has a folder to go in.
 func (t *tree) prepare(entry filelist.Entry) error {
-	parent := path.Dir(entry.Path)
-	switch {
-	case entry.Kind == filelist.Outside:
-		return os.MkdirAll(t.path(parent), 0o777)
-	case !t.isFolder[parent]:
-		return fmt.Errorf("%w: %s is listed in no folder", ErrDamaged, shown(entry.Path))
-	case entry.Kind == filelist.Link:
+	switch entry.Kind {
+	case filelist.File: // the list has had its folder
+	case filelist.Outside:
+		return os.MkdirAll(t.path(path.Dir(entry.Path)), 0o777)
+	case filelist.Link:
 		t.links = append(t.links, entry)
-	case entry.Kind == filelist.Folder:
-		t.folders, t.isFolder[entry.Path] = append(t.folders, entry), true
+	case filelist.Folder:
+		t.folders = append(t.folders, entry)
 		if entry.Path != "." {
 			return os.Mkdir(t.path(entry.Path), 0o700)
 		}
