@@ -20,7 +20,10 @@ const TooManyRanks = "this log has over 16384 ranks; give each rank its own file
 // Cut removes a line's label: "3: " from srun, "[3] " from MPICH, or Open MPI's tag.
 // The rest keeps its blanks. A line with no label comes back as it is, with no rank.
 func Cut(line []byte) (rest []byte, rank table.Null[int64]) {
-	text := bytes.TrimLeft(line, " \t")
+	text := line
+	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t') {
+		text = text[1:]
+	}
 	if len(text) == 0 {
 		return line, rank
 	}
@@ -31,7 +34,10 @@ func Cut(line []byte) (rest []byte, rank table.Null[int64]) {
 	if text[0] == '[' {
 		text, closer = text[1:], ']'
 	}
-	digits := len(text) - len(bytes.TrimLeft(text, "0123456789"))
+	digits := 0
+	for digits < len(text) && text[digits]-'0' <= 9 {
+		digits++
+	}
 	if digits == len(text) || text[digits] != closer {
 		return line, rank
 	}

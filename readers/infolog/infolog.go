@@ -44,6 +44,16 @@ var bodies = []struct {
 	{"Record Replay Initialized", schema.RecordingStarts, parseStart},
 }
 
+// Keywords returns words of which a line has one if it has a prefix or an event, however it is spaced.
+func Keywords() []string {
+	words := []string{"device"}
+	for _, b := range bodies {
+		first, _, _ := strings.Cut(b.start, " ")
+		words = append(words, first)
+	}
+	return words
+}
+
 // ErrMalformed reports a line that has the runtime's prefix and a body that cannot be read.
 var ErrMalformed = errors.New("this LIBOMPTARGET_INFO line is cut or malformed")
 

@@ -11,6 +11,7 @@ import (
 	"kernlens/internal/diag"
 	"kernlens/internal/launcher"
 	"kernlens/internal/schema"
+	"kernlens/internal/sieve"
 	"kernlens/internal/table"
 	"kernlens/internal/textfile"
 	"kernlens/readers/infolog"
@@ -108,6 +109,9 @@ func (p *Parser) fail(err error) {
 func (p *Parser) line() error {
 	text := p.lines.Raw()
 	if p.rank = (table.Null[int64]{}); !bytes.HasPrefix(text, []byte(callbackWord)) {
+		if len(p.fragments) == 0 && isProgramsOwn(text) {
+			return nil
+		}
 		text = p.cutLabel(text)
 	}
 	// Nearly every line of a large log is a clean callback.
@@ -135,6 +139,16 @@ func (p *Parser) line() error {
 		delete(p.fragments, rank)
 	}
 	return p.output(text)
+}
+
+// keywords holds words of which every line that matters has one.
+var keywords = sieve.New(append(infolog.Keywords(), "Callback", "device_num=", "rec=0x", "Record"))
+
+func isProgramsOwn(line []byte) bool {
+	for range keywords.Find(line, 0) {
+		return false
+	}
+	return true
 }
 
 // mayHoldInfo looks for the colon of a prefix, past that of the heading.
