@@ -43,7 +43,7 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 				format := &textFormats[i]
 				named := format.suffix != "" && strings.HasSuffix(name, format.suffix)
 				if !offered[i] && (named || seen[i] && (format.inJSONFiles || !isNamedJSON(name))) {
-					if offered[i] = true; !yield(i, nil) {
+					if offered[i] = true; !yield(i, format.checkLabels(part)) {
 						return
 					}
 				}

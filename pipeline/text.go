@@ -162,6 +162,7 @@ func (f *textFile) offer(source *textSource) (err error) {
 			}
 			break
 		}
+		sniffErr = f.confirmLabels(format, source, sniffErr)
 		if f.fail(sniffErr); sniffErr != nil || format.standsAlone && f.emit == nil {
 			continue
 		}
