@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +25,7 @@ It exits 3 if some kernel crashed, timed out or was refused.`,
 	}
 	options := capture.ReplayOptions{OnKernel: a.showReplayed}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Image, "image", "", "run the code in `FILE`: a device image, or the program or library that holds one")
+	flags.StringArrayVar(&options.Images, "image", nil, "run the code in `FILE`: a device image, or the program or library that holds one; may be repeated")
 	flags.IntVar(&options.Repetitions, "repetitions", capture.DefaultRepetitions, "run each kernel `N` times")
 	flags.DurationVar(&options.Timeout, "timeout", capture.DefaultTimeout, "stop a kernel whose repetitions take longer than `TIME`, such as 90s")
 	flags.StringVar(&options.Tool, "tool", "", "use this `PROGRAM` as llvm-omp-kernel-replay (default: found on PATH)")
@@ -33,7 +35,7 @@ It exits 3 if some kernel crashed, timed out or was refused.`,
 			return usageError(cmd, errors.New("--repetitions and --timeout must be above 0"))
 		}
 		// An unset variable in a script must not replay the recorded code, which would pass.
-		if flags.Changed("image") && options.Image == "" {
+		if slices.Contains(options.Images, "") {
 			return usageError(cmd, errors.New("--image is empty"))
 		}
 		options.Device = device()
@@ -48,8 +50,8 @@ It exits 3 if some kernel crashed, timed out or was refused.`,
 			}
 		}
 		code := "the recorded code"
-		if options.Image != "" {
-			code = "the code of " + options.Image
+		if len(options.Images) > 0 {
+			code = "the code of " + strings.Join(options.Images, " and ")
 		}
 		_, err = fmt.Fprintf(a.stdout, "Replayed %d of %d with %s. kernlens analyze gives the verdicts.\n", replayed, len(outcomes), code)
 		return err

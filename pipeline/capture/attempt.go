@@ -18,6 +18,7 @@ import (
 	"kernlens/readers/record"
 	"kernlens/readers/replaylog"
 	"kernlens/transforms/instances"
+	"kernlens/writers/textreport"
 )
 
 const replayTool = "llvm-omp-kernel-replay"
@@ -92,21 +93,14 @@ func (a *attempt) staged(role schema.Role) string {
 func (a *attempt) stage() error {
 	code := substitute{symbol: a.instance.Launch.Kernel}
 	linked, sha256 := []schema.Role{schema.InputFile, schema.RecordFile, schema.GlobalsFile}, a.instance.Launch.ImageSHA256
-	if a.build == nil {
+	if len(a.builds) == 0 {
 		linked = append(linked, schema.ImageFile)
 	} else {
-		a.journal.add(replaylog.OtherImage, a.build.file.Name)
 		var err error
-		if code, err = a.build.substituteFor(a.folder, a.instance); err != nil {
+		if code, err = a.chooseCode(); err != nil {
 			return err
 		}
-		if producer := code.code.Producer(code.symbol); producer != "" {
-			a.journal.add(replaylog.Producer, producer)
-		}
-		if sha256 = code.code.SHA256; !code.checked {
-			a.warning = "the parameters of the two builds could not be compared; build both with -g"
-			a.journal.add(replaylog.Warning, a.warning)
-		}
+		sha256 = code.code.SHA256
 	}
 	a.journal.add(replaylog.ImageSHA256, sha256)
 	a.journal.add(replaylog.Kernel, code.symbol)
@@ -124,10 +118,30 @@ func (a *attempt) stage() error {
 			faults = append(faults, os.Symlink(filepath.Join(a.folder, name), a.staged(role)))
 		}
 	}
-	if a.build != nil {
+	if code.code != nil {
 		faults = append(faults, writeFile(a.staged(schema.ImageFile), io.NewSectionReader(code.code.Bytes, 0, code.code.Bytes.Size())))
 	}
 	return cmp.Or(faults...)
+}
+
+// chooseCode finds the kernel in the other build, and notes in the journal what it is.
+func (a *attempt) chooseCode() (substitute, error) {
+	build, err := buildWith(a.builds, a.folder, a.instance)
+	if err != nil {
+		return substitute{}, err
+	}
+	a.journal.add(replaylog.OtherImage, build.file.Name)
+	code, err := build.substituteFor(a.folder, a.instance)
+	if err != nil {
+		return code, err
+	}
+	if producer := code.code.Producer(code.symbol); producer != "" {
+		a.journal.add(replaylog.Producer, producer)
+	}
+	if a.warning = textreport.Printable(strings.Join(code.warnings, "; ")); a.warning != "" {
+		a.journal.add(replaylog.Warning, a.warning)
+	}
+	return code, nil
 }
 
 func (a *attempt) stageDescriptor(symbol string) error {
@@ -196,7 +210,7 @@ func (a *attempt) runTool(ctx context.Context) error {
 	case err != nil:
 		return err
 	case status > signalStatusBase:
-		return fmt.Errorf("the tool ended with signal %d, %v", status-signalStatusBase, syscall.Signal(status-signalStatusBase))
+		return fmt.Errorf("the tool ended with signal %d, %v; %s has what it printed", status-signalStatusBase, syscall.Signal(status-signalStatusBase), journalName)
 	}
 	return errors.New(strings.TrimSuffix(fmt.Sprintf("the tool ended with exit status %d: %s", status, complaint), ": "))
 }

@@ -3,9 +3,12 @@ package capture
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"kernlens/internal/kernelname"
 	"kernlens/internal/regular"
 	"kernlens/readers/image"
 	"kernlens/transforms/instances"
@@ -17,22 +20,24 @@ type otherBuild struct {
 	file   regular.File
 	images []*image.Code
 	// matches are keyed by the SHA-256 of a recorded image, which LLVM repeats for every instance.
-	matches map[string]match
+	matches map[string]*match
 }
 
 // match is the counterpart of a recorded image.
 type match struct {
 	recorded, other *image.Code
 	symbols         map[string]string
-	err             error
+	// added holds the keys of the kernels that only the other image has, until they have been reported.
+	added []string
+	err   error
 }
 
 // substitute is the code that stands in for one kernel.
 type substitute struct {
 	code   *image.Code
 	symbol string
-	// checked is set if the parameters are known to agree.
-	checked bool
+	// warnings say what goes unchecked.
+	warnings []string
 }
 
 func openBuild(path string) (*otherBuild, error) {
@@ -49,15 +54,33 @@ func openBuild(path string) (*otherBuild, error) {
 		file.Close()
 		return nil, err
 	}
-	return &otherBuild{file: file, images: images, matches: map[string]match{}}, nil
+	return &otherBuild{file: file, images: images, matches: map[string]*match{}}, nil
+}
+
+// buildWith returns the one file that has an instance's kernel, as a program and its libraries each have their own.
+func buildWith(builds []*otherBuild, folder string, instance *instances.Instance) (*otherBuild, error) {
+	if len(builds) == 1 {
+		return builds[0], nil
+	}
+	holders := slices.DeleteFunc(slices.Clone(builds), func(b *otherBuild) bool { return b.matchFor(folder, instance).symbols[instance.Launch.Kernel] == "" })
+	switch len(holders) {
+	case 0:
+		return nil, fmt.Errorf("none of the %d images has a single kernel that matches %s", len(builds), instance.Launch.KernelKey)
+	case 1:
+		return holders[0], nil
+	}
+	return nil, fmt.Errorf("both %s and %s have a kernel that matches %s", holders[0].file.Name, holders[1].file.Name, instance.Launch.KernelKey)
+}
+
+func (b *otherBuild) matchFor(folder string, instance *instances.Instance) *match {
+	if b.matches[instance.Launch.ImageSHA256] == nil {
+		b.matches[instance.Launch.ImageSHA256] = b.match(filepath.Join(folder, instance.Files.Image))
+	}
+	return b.matches[instance.Launch.ImageSHA256]
 }
 
 func (b *otherBuild) substituteFor(folder string, instance *instances.Instance) (substitute, error) {
-	m, known := b.matches[instance.Launch.ImageSHA256]
-	if !known {
-		m = b.match(filepath.Join(folder, instance.Files.Image))
-		b.matches[instance.Launch.ImageSHA256] = m
-	}
+	m := b.matchFor(folder, instance)
 	if m.err != nil {
 		return substitute{}, m.err
 	}
@@ -72,20 +95,38 @@ func (b *otherBuild) substituteFor(folder string, instance *instances.Instance) 
 			return s, fmt.Errorf("the global %s was recorded with %d bytes, and has %d in the other build", global.Name, global.Bytes, size)
 		}
 	}
-	var err error
-	s.checked, err = pairing.CheckParameters(m.recorded.Parameters(kernel, words), m.other.Parameters(s.symbol, words), words)
-	return s, err
+	checked, err := pairing.CheckParameters(m.recorded.Parameters(kernel, words), m.other.Parameters(s.symbol, words), words)
+	if err != nil {
+		return s, err
+	}
+	if !checked {
+		s.warnings = append(s.warnings, "the parameters of the two builds could not be compared; build both with -g")
+	}
+	if n := len(m.added); n > 0 {
+		const shown = 5
+		s.warnings = append(s.warnings, fmt.Sprintf("%s has kernels that the recorded build lacked (%d, such as %s); record again to check them",
+			b.file.Name, n, strings.Join(m.added[:min(n, shown)], ", ")))
+		m.added = nil
+	}
+	return s, nil
 }
 
 // match pairs all the kernels of the two images, so that those that were never launched help to place the rest.
-func (b *otherBuild) match(recordedImage string) match {
+func (b *otherBuild) match(recordedImage string) *match {
 	all, err := regular.Read(regular.Here, recordedImage, func(file regular.File) ([]*image.Code, error) { return image.ReadCode(file.Reader()) })
 	if err != nil {
-		return match{err: fmt.Errorf("its recorded image is unusable: %w", rootCause(err))}
+		return &match{err: fmt.Errorf("its recorded image is unusable: %w", rootCause(err))}
 	}
-	m := match{recorded: all[0]}
-	if m.other, m.err = b.imageFor(m.recorded.Target); m.err == nil {
-		m.symbols = pairing.Symbols(m.recorded.Kernels, m.other.Kernels)
+	m := &match{recorded: all[0]}
+	if m.other, m.err = b.imageFor(m.recorded.Target); m.err != nil {
+		return m
+	}
+	m.symbols = pairing.Symbols(m.recorded.Kernels, m.other.Kernels)
+	paired := slices.Sorted(maps.Values(m.symbols))
+	for _, symbol := range m.other.Kernels {
+		if _, found := slices.BinarySearch(paired, symbol); !found {
+			m.added = append(m.added, kernelname.Parse(symbol).Key())
+		}
 	}
 	return m
 }

@@ -28,8 +28,8 @@ const (
 
 // ReplayOptions control [Replay]. The zero value is ready.
 type ReplayOptions struct {
-	// Image names a device image, or a program that holds one, whose code runs in place of the recorded code.
-	Image string
+	// Images name device images, or programs and libraries that hold one, whose code runs in place of the recorded code.
+	Images []string
 	// Repetitions is how often each kernel runs. LLVM 18's tool runs it once.
 	Repetitions int
 	// Timeout limits all the repetitions of one kernel.
@@ -191,15 +191,17 @@ func removeOutputs(folder pipeline.RecordedFolder) error {
 type replayer struct {
 	options  ReplayOptions
 	tools    map[schema.Layout]string
-	build    *otherBuild // nil to replay the recorded code
+	builds   []*otherBuild // none to replay the recorded code
 	outcomes []Replayed
 }
 
 func (r *replayer) prepare(folders []pipeline.RecordedFolder) (err error) {
-	if r.options.Image != "" {
-		if r.build, err = openBuild(r.options.Image); err != nil {
-			return fmt.Errorf("--image %s: %w", r.options.Image, err)
+	for _, path := range r.options.Images {
+		build, err := openBuild(path)
+		if err != nil {
+			return fmt.Errorf("--image %s: %w", path, err)
 		}
+		r.builds = append(r.builds, build)
 	}
 	r.tools = map[schema.Layout]string{}
 	for _, folder := range folders {
@@ -215,8 +217,8 @@ func (r *replayer) prepare(folders []pipeline.RecordedFolder) (err error) {
 }
 
 func (r *replayer) close() {
-	if r.build != nil {
-		r.build.file.Close()
+	for _, build := range r.builds {
+		build.file.Close()
 	}
 }
 

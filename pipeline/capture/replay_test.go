@@ -153,9 +153,9 @@ func TestTheToolOfAnotherLayoutIsNotTried(t *testing.T) {
 func TestAReplayThatCannotStartLeavesNoEarlierPass(t *testing.T) {
 	for words, options := range map[string]capture.ReplayOptions{
 		"no such program":                {Tool: "absent"},
-		"no such file":                   {Tool: "true", Image: "absent"},
-		"neither a device image":         {Tool: "true", Image: filepath.Join(testdata, "README.md")},
-		"holds no OpenMP offload kernel": {Tool: "true", Image: "/bin/sh"},
+		"no such file":                   {Tool: "true", Images: []string{"absent"}},
+		"neither a device image":         {Tool: "true", Images: []string{filepath.Join(testdata, "README.md")}},
+		"holds no OpenMP offload kernel": {Tool: "true", Images: []string{"/bin/sh"}},
 	} {
 		dir := sample(t, "record/v23-saxpy-match")
 		before := listing(dir)
@@ -187,17 +187,22 @@ func TestAnotherBuild(t *testing.T) {
 	// Given the rebuilt image and its symbol, LLVM's tool writes what that build recorded.
 	script := fmt.Sprintf(`if grep -q smooth_l4 ./*.json && cmp ./*.image %q; then cp %q 1_2.replay_output; else %s; fi`,
 		image, only(t, rebuilt, "*.record_output"), reproduces)
-	replay := func(image string) {
-		_, err := capture.Replay(t.Context(), dir, capture.ReplayOptions{Tool: tool(t, script), Image: image})
+	replay := func(images ...string) {
+		_, err := capture.Replay(t.Context(), dir, capture.ReplayOptions{Tool: tool(t, script), Images: images})
 		check(t, err)
 	}
 	replay(image)
 	wantAnalysis(t, dir, "within_tolerance |", "5e2829342315d1ff", "Replayed with the code of", "clang version 23")
-	replay("")
+	library := only(t, testdata, "record/v23-saxpy-match/*.image")
+	replay(image, library)
+	wantAnalysis(t, dir, "within_tolerance |", "5e2829342315d1ff")
+	replay(image, only(t, dir, "*.image"))
+	wantAnalysis(t, dir, "1 not_comparable", "both ")
+	replay()
 	if got := analysis(t, dir); !strings.HasPrefix(got, "identical | 1 times") || strings.Contains(got, "the code of") {
 		t.Errorf("after a replay of the recorded code:\n%s", got)
 	}
-	replay(only(t, testdata, "record/v23-saxpy-match/*.image"))
+	replay(library)
 	wantAnalysis(t, dir, "1 not_comparable", "matches smooth:3")
 	// clang 18 puts dyn_ptr first.
 	replay(only(t, testdata, "record/v18-stencil-fma/*.image"))
