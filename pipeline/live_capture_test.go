@@ -59,11 +59,34 @@ func TestLiveEvents(t *testing.T) {
 	for _, source := range sources {
 		name := strings.TrimSuffix(filepath.Base(source), ".c")
 		t.Run(name, func(t *testing.T) {
-			dir, status := captureLive(t, live.Options{}, build(source))
-			equal(t, "status", status, 0)
-			checkEventAnswers(t, analyze(t, pipeline.Options{}, dir), filepath.Join(eventSamples, name), "timed.log")
+			program := build(source)
+			for _, names := range []bool{false, true} {
+				dir, status := captureLive(t, live.Options{Names: names}, program)
+				equal(t, "status", status, 0)
+				o := analyze(t, pipeline.Options{}, dir)
+				checkEventAnswers(t, o, filepath.Join(eventSamples, name), "timed.log")
+				equal(t, "the report has source lines", strings.Contains(o.report(), name+".c:"), names)
+				equal(t, "the report names the flag", strings.Contains(o.report(), "--names"), !names)
+			}
 		})
 	}
+
+	t.Run("names last through a long run", func(t *testing.T) {
+		dir, _ := captureLive(t, live.Options{Names: true}, build(programs+"overhead.c"), "5000", "0", "8")
+		o := analyze(t, pipeline.Options{}, dir).expect(0)
+		equal(t, "diagnostics", rows(o, schema.Diagnostics), nil)
+		b := only(t, rows(o, schema.DataSites), func(s schema.DataSite) bool { return s.Variable == "b[0:bytes]" })
+		equal(t, "copies of b at "+b.Place, b.ToDeviceCount, some(5000))
+		equal(t, "place", b.Place, "overhead.c:12:1")
+	})
+
+	t.Run("data is not unused because the program died", func(t *testing.T) {
+		program := build(programs + "killed.c")
+		dir, _ := captureLive(t, live.Options{}, program, "abort")
+		equal(t, "findings", rows(analyze(t, pipeline.Options{}, dir).expect(3).says("never exits"), schema.WasteFindings), nil)
+		dir, _ = captureLive(t, live.Options{}, program)
+		equal(t, "logs", len(rows(analyze(t, pipeline.Options{}, dir).expect(0), schema.EventLogs)), 1)
+	})
 
 	t.Run("a crash keeps what came before, and addr2line places it", func(t *testing.T) {
 		program := build(programs + "crash.c")

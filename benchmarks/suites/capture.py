@@ -25,6 +25,7 @@ def run(bench):
     for name, arguments in CASES.items():
         program = ["./overhead", *map(str, arguments)]
         alone, _ = bench.measure(program, runs=RUNS)
-        captured = bench.ours("capture -o events -- " + " ".join(program), prepare="rm -rf events", runs=RUNS)
-        bench.others[f"`capture`, {name}: {alone * 1e3:.0f} ms alone, **{captured[0] / alone - 1:+.1%}**"] = captured
+        for command in ["capture", "capture --names"] if arguments[2] <= 4 << 10 else ["capture"]:
+            captured = bench.ours(f"{command} -o events -- " + " ".join(program), prepare="rm -rf events", runs=RUNS)
+            bench.others[f"`{command}`, {name}: {alone * 1e3:.0f} ms alone, **{captured[0] / alone - 1:+.1%}**"] = captured
     bench.api("Capture")

@@ -21,6 +21,7 @@ func (a *app) captureCommand() *cobra.Command {
 target region, allocation, copy and launch; with --record, it saves each kernel for replay instead.
 The program keeps its streams, signals and exit status. Under srun or mpirun, rank N writes DIR/rank-N.`,
 		Example: `  kernlens capture -o events -- ./app input.dat
+  kernlens capture --names -o events -- ./app
   kernlens capture --record -o recording -- ./app
   srun -n 64 kernlens capture --record --ranks 0,8-11 -o recording -- ./app`,
 		Args: withUsage(cobra.MinimumNArgs(1)),
@@ -30,6 +31,7 @@ The program keeps its streams, signals and exit status. Under srun or mpirun, ra
 	flags.SetInterspersed(false)
 	flags.StringVarP(&options.Dir, "output", "o", "", "write the capture to `DIR`, which must be new or empty")
 	flags.BoolVar(&options.Record, "record", false, "record kernels with their inputs and outputs")
+	flags.BoolVar(&options.Names, "names", false, "also log the names of kernels and, for a -g build, of variables and source lines")
 	device := deviceFlag(cmd, "record device `N` (default: OMP_DEFAULT_DEVICE, or 0)")
 	flags.Func("ranks", "capture only the MPI ranks in `LIST`, such as 0,4-7", func(list string) error {
 		ranks, err := capture.ParseRanks(list)

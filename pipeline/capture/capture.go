@@ -24,6 +24,8 @@ type Options struct {
 	Dir string
 	// Record saves kernels for replay, instead of logging events.
 	Record bool
+	// Names adds the runtime's INFO lines to the events, which name variables, source lines and kernels. A recording always has them.
+	Names bool
 	// Device is the device to record. Nil means the one that the environment chooses, or 0.
 	Device *int
 	// Ranks limits the capture to some MPI ranks; the others only run. Empty means all.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -16,6 +17,7 @@ const (
 	markLoaded      = "loaded"
 	markUnsupported = "unsupported"
 	markActive      = "active"
+	markNamed       = "named"
 	markFailed      = "failed"
 )
 
@@ -39,6 +41,9 @@ func (c *eventCollector) attach(ctx context.Context, program *exec.Cmd) error {
 	setVariable(program, "KERNLENS_CAPTURE_EVENTS", c.folder.path)
 	setVariable(program, "KERNLENS_CAPTURE_RANKS", strings.Join(c.process.rankVariablesBelow(program.Path), ","))
 	setVariable(program, "KERNLENS_CAPTURE_MARKS", c.folder.marks)
+	if c.options.Names {
+		setVariable(program, "KERNLENS_CAPTURE_INFO", strconv.Itoa(infoMask))
+	}
 	return nil
 }
 
@@ -47,6 +52,9 @@ func (c *eventCollector) finish() error {
 		return errors.New("the event log could not be written to the end, so the capture is incomplete")
 	}
 	if c.folder.isMarked(markActive) {
+		if c.options.Names && !c.folder.isMarked(markNamed) {
+			c.options.warn("the log has no names: --names needs the program to use LLVM's libomptarget as a shared library")
+		}
 		return nil
 	}
 	// These name the devices and hold nothing else.

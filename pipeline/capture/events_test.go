@@ -101,6 +101,11 @@ func TestEventsOfAQueuedDevice(t *testing.T) {
 		got := runCapture(t, capture.Options{}, "sh", "-c", `trap "" XFSZ; ulimit -f 100; "$0" long`, program)
 		wantError(t, got.err, "incomplete")
 	})
+	t.Run("a runtime that cannot give names", func(t *testing.T) {
+		if got := runCapture(t, capture.Options{Names: true}, program, "waits"); got.err != nil || !strings.Contains(got.warnings, "no names") {
+			t.Errorf("%+v", got)
+		}
+	})
 	t.Run("the user's own tool", func(t *testing.T) {
 		t.Setenv("OMP_TOOL_LIBRARIES", "/opt/theirs.so")
 		if got := runCapture(t, capture.Options{}, program, "waits"); got.err != nil || !strings.Contains(got.warnings, "/opt/theirs.so") {

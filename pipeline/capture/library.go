@@ -23,7 +23,8 @@ import (
 //go:embed library
 var librarySource embed.FS
 
-var compilerFlags = []string{"-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread"}
+// OpenMP unloads its tool while the offload runtime may still print through it, hence nodelete.
+var compilerFlags = []string{"-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete"}
 
 // library returns the path of the C library, which it builds on first use.
 func library(ctx context.Context) (string, error) {

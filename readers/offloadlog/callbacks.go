@@ -88,7 +88,9 @@ func (p *Parser) deviceLine(text []byte) bool {
 	}
 	device, valid := value(deviceKey, rest[:wordLength(rest)])
 	if found && valid {
-		p.callbacks = append(p.callbacks, schema.CallbackLine{Line: p.lines.Number(), Rank: p.rank, Kind: kind, Device: int64(device)})
+		// Only kernlens capture promises a Fini line.
+		opens := bytes.Contains(rest, []byte(" until=Fini"))
+		p.callbacks = append(p.callbacks, schema.CallbackLine{Line: p.lines.Number(), Rank: p.rank, Kind: kind, Device: int64(device), Opens: opens})
 	}
 	return found && valid
 }

@@ -187,7 +187,7 @@ func count(t *schema.Traffic, e *event) {
 
 // endProcess judges what no kernel came for, unless the log stops before the process did.
 func (b *bill) endProcess() {
-	whole := !b.cut && !b.stream.damaged
+	whole := !b.cut && !b.stream.damaged && b.stream.killed.count == 0
 	for _, d := range b.devices {
 		b.endMemory(d, whole)
 		if whole {

@@ -19,6 +19,9 @@ const remembered = 4096
 
 const maxDevices = 64
 
+// launchEnvironment names a copy that the runtime makes for itself, with no callback.
+const launchEnvironment = "KernelLaunchEnv"
+
 // entry is a live map entry.
 type entry struct {
 	target uint64
@@ -234,7 +237,7 @@ func (f *infoFollower) copy(kind schema.EventKind, line *schema.InfoLine) *event
 	switch host, exists := f.existing[line.Target]; {
 	case at != nil:
 		name = at.name
-	case exists && host == line.Host, line.Name == "KernelLaunchEnv":
+	case exists && host == line.Host, line.Name == launchEnvironment:
 		name = line.Name
 	default:
 		// It is a firstprivate array before a launch, or else omp_target_memcpy, which is in no region.

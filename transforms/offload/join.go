@@ -58,7 +58,12 @@ type joiner struct {
 	places  map[uint64]string
 	kernels map[uint64]schema.KernelID
 	surplus tally
+	// Whether an INFO line's addresses have met a twin's, and whether some have failed to.
+	addressMet, addressMissed bool
 }
+
+// unrelated reports whether the INFO lines are of another run than the callbacks.
+func (j *joiner) unrelated() bool { return j.addressMissed && !j.addressMet }
 
 // kindOrder has the commonest kinds first.
 var kindOrder = [...]schema.EventKind{
@@ -144,6 +149,7 @@ func (j *joiner) settle(e *event) bool {
 		}
 		if twin := j.pop(key); twin != nil {
 			twin.joined.add(e.source)
+			j.addressMet = j.addressMet || e.DeviceAddress.Valid && max(e.source, other) == fromInfo
 			if twin.source < e.source {
 				twin.absorb(e)
 			} else {
@@ -168,6 +174,7 @@ func (j *joiner) isExtra(e *event) bool {
 		return true
 	}
 	j.surplus.add(e.Line, e.Kind)
+	j.addressMissed = j.addressMissed || e.source == fromInfo && e.DeviceAddress.Valid
 	return false
 }
 

@@ -72,8 +72,8 @@ type stream struct {
 	process, restarts int64
 	events            int64
 
-	damaged                               bool
-	unfinished, unbegun, tangled, tooLate tally
+	damaged                                       bool
+	unfinished, unbegun, tangled, tooLate, killed tally
 }
 
 func newStream(l *Log, rank table.Null[int64]) *stream {
@@ -115,6 +115,7 @@ func (s *stream) addCallback(line *schema.CallbackLine) {
 			s.restart()
 		}
 		s.devices.start(line.Device, line.Line)
+		s.devices.mustStop = line.Opens
 	case line.Kind == schema.DeviceStops:
 		if !s.devices.stop(line.Device) {
 			s.tangled.add(line.Line, "")
@@ -143,6 +144,9 @@ func (s *stream) abandon() {
 	for _, p := range s.pairers {
 		p.abandon()
 	}
+	if t := s.devices.neverStopped(); t.count > 0 && s.devices.mustStop {
+		s.killed.add(t.firstLine, "")
+	}
 }
 
 // showsAll reports whether the log has lines for every kind of operation. LIBOMPTARGET_INFO is a mask.
@@ -158,7 +162,7 @@ func (s *stream) showsKernels() bool {
 func (s *stream) isRecordingLog() bool { return s.log.besideRecordings && s.seen&^(1<<fromInfo) == 0 }
 
 func (s *stream) complete() bool {
-	return !s.damaged && s.unfinished.count+s.unbegun.count+s.tangled.count+s.tooLate.count == 0
+	return !s.damaged && s.unfinished.count+s.unbegun.count+s.tangled.count+s.tooLate.count+s.killed.count == 0 && !s.joiner.unrelated()
 }
 
 func (s *stream) problems() (problems []schema.Problem) {
@@ -181,11 +185,19 @@ func (s *stream) problems() (problems []schema.Problem) {
 		report(schema.Error, s.unfinished, s.unfinished.describe("never ends")+": the program stopped in it, or the log is cut")
 		report(schema.Error, s.unbegun, s.unbegun.describe("never began")+": the log lacks some lines")
 	}
+	if s.unfinished.count == 0 {
+		report(schema.Error, s.killed, "the run that starts here never exits: the program crashed or was killed, or the log is cut")
+	}
 	if s.complete() {
 		report(schema.Warning, s.devices.neverStopped(), "the device that starts here never stops, so the program may have been killed or the log cut; "+
 			"if so, the figures cover only a part of the run")
 	}
 	report(schema.Error, s.tooLate, "a second kind of line starts here, too far from the first to be joined, and is left out; give each kind its own file")
+	if s.joiner.unrelated() {
+		report(schema.Error, s.joiner.surplus, "lines of two kinds agree on no address, so they are of different runs, "+
+			"and the places and launches are not to be trusted; give each run its own file")
+		return problems
+	}
 	report(schema.Warning, s.joiner.surplus, fmt.Sprintf("lines of two kinds do not agree on %d operations, which are counted once; "+
 		"they may be of different runs, or too far apart", s.joiner.surplus.count))
 	return problems
@@ -207,6 +219,8 @@ type devices struct {
 	started, stopped map[int64]bool
 	host             table.Null[int64]
 	firstLine        int64
+	// mustStop is set if the tool logs a stop whenever the program exits.
+	mustStop bool
 }
 
 func (d *devices) start(device, line int64) {

@@ -216,8 +216,8 @@ type payloadHistory struct {
 // countPayload finds duplicates and round trips by content alone.
 func (w *waste) countPayload(e *event) {
 	if !e.Hash.Valid {
-		// No tool can hash a copy between devices, and one that never ends has no payload.
-		w.unhashed = w.unhashed || e.Kind != schema.PeerCopyEvent && !e.Unfinished
+		// No tool can hash a copy between devices, and one that never ends has no payload. The runtime's own is not the program's waste.
+		w.unhashed = w.unhashed || e.Kind != schema.PeerCopyEvent && !e.Unfinished && e.Variable != launchEnvironment
 		return
 	}
 	if w.tooManyPayloads = w.tooManyPayloads || len(w.payloads) >= maxPayloads; w.tooManyPayloads {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -205,6 +206,14 @@ func (l *trafficLog) writeSites(p *page) {
 	if l.moreSites > 0 {
 		p.line(2, "and "+number(l.moreSites)+" more in data_sites")
 	}
+	if slices.ContainsFunc(l.sites, func(s schema.DataSite) bool { return s.Place != "" }) {
+		return
+	}
+	if strings.Contains(l.Format, "info-log") {
+		p.paragraph(2, "For variables and source lines, build with -g.")
+	} else {
+		p.paragraph(2, "For variables, source lines and kernels, build with -g and use kernlens capture --names.")
+	}
 }
 
 func (l *trafficLog) onDevice(s schema.Site) string {
@@ -232,9 +241,12 @@ func (l *trafficLog) writeWaste(p *page) {
 	if l.Undecided != "" {
 		p.paragraph(2, "Not decided: "+l.Undecided+".")
 	}
-	if len(l.findings) > 0 {
+	switch {
+	case len(l.findings) > 0 && l.Undecided != "":
+		p.paragraph(2, "Avoidable, each counted once: at least "+l.saving()+".")
+	case len(l.findings) > 0:
 		p.paragraph(2, "Avoidable, each counted once: "+l.saving()+".")
-	} else if len(found) > 0 {
+	case len(found) > 0:
 		p.paragraph(2, "None of these is shown to be avoidable: equal bytes or sizes may be those of different arrays.")
 	}
 	cured := map[schema.WastePattern]bool{}

@@ -33,6 +33,9 @@ enum { MAX_DEVICES = 1024 };
 enum place { HOST, QUEUED_DEVICE, CPU_DEVICE };
 static _Atomic char places[MAX_DEVICES];
 
+/* Set from a device's Init line to its Fini line. */
+static _Atomic char running[MAX_DEVICES];
+
 static enum place place_of(int device) { return device < 0 ? HOST : device < MAX_DEVICES ? places[device] : QUEUED_DEVICE; }
 
 /* A copy from a device, whose line is in the log with room left for its hash. */
@@ -159,14 +162,23 @@ static void on_device_initialize(int device, const char *type, void *handle, voi
   add_pointer(&l, " device=", handle);
   add_pointer(&l, " lookup=", lookup);
   add_pointer(&l, " doc=", documentation);
+  if (device >= 0 && device < MAX_DEVICES) running[device] = 1, add_text(&l, " until=Fini");
   finish_line(&l);
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, log_names);
 }
 
 static void on_device_finalize(int device) {
+  if (device < 0 || device >= MAX_DEVICES || !atomic_exchange(&running[device], 0)) return;
   line_t l;
   start_line(&l);
   add_number(&l, "Callback Fini: device_num=", device);
   finish_line(&l);
+}
+
+/* Not every runtime reports its end. With this, a log lacks Fini only if the program did not exit. */
+__attribute__((destructor)) static void finalize_devices(void) {
+  for (int device = 0; device < MAX_DEVICES; device++) on_device_finalize(device);
 }
 
 static void on_device_load(int device, const char *file, int64_t offset, void *in_file, size_t bytes, void *host, void *on_device, uint64_t module) {
@@ -282,7 +294,10 @@ static void on_submit(int endpoint, data_t *region, data_t *id, unsigned teams) 
   finish_line(&l);
 }
 
-static void in_forked_child(void) { thread.id = thread.count = 0; }
+static void in_forked_child(void) {
+  thread.id = thread.count = 0;
+  for (int device = 0; device < MAX_DEVICES; device++) running[device] = 0;
+}
 
 static int initialize(lookup_t lookup, int initial_device, data_t *tool) {
   (void)initial_device, (void)tool;
