@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -55,13 +54,17 @@ func ExportMCAJSON(ctx context.Context, w io.Writer, path, sourcePattern string,
 	case err != nil:
 		return err
 	case len(sources) == 0:
-		return errors.New("no llvm-mca report with a region matches")
+		return noMatch("llvm-mca report with a region", sourcePattern)
 	case len(sources) > 1:
 		return listError("there are several llvm-mca reports; choose one with --source", sources)
 	case len(failed) > 0:
 		return fmt.Errorf("%q is not whole, and an export would hide that%s", failed[0], causes[failed[0]])
 	}
 	return out.Write(w)
+}
+
+func noMatch(wanted, sourcePattern string) error {
+	return fmt.Errorf("no %s matches --source %q; a source is a file's path below PATH", wanted, sourcePattern)
 }
 
 func isModelReport(format string) bool {

@@ -26,6 +26,7 @@ func TestFindingsLeadWithWhatFails(t *testing.T) {
 
 	o = analyze(t, withRules([]configs.Rule{{Kernel: "main:14", KnownFailure: true}}), campaign)
 	equal(t, "findings beside a known failure", failingFindings(o), []string{overLimit})
+	equal(t, "the known failure", only(t, rows(o, schema.Kernels), func(k schema.Kernel) bool { return k.KnownFailure }).KernelKey, "main:14")
 }
 
 func TestOneKindOfFindingIsOneRow(t *testing.T) {
@@ -36,4 +37,14 @@ func TestOneKindOfFindingIsOneRow(t *testing.T) {
 	f := only(t, rows(analyze(t, pipeline.Options{}, root), schema.Priorities), func(f schema.Priority) bool { return f.Fails })
 	equal(t, "folder", filepath.Dir(f.Source), "a")
 	equal(t, "others", f.Others, 2)
+}
+
+func TestAFailedFileIsAFinding(t *testing.T) {
+	c := syclFiles(t, "limits", "*0.prop")
+	for _, name := range []string{"a.prop", "b.prop"} {
+		c.write(name, []byte("[SYCL/misc properties]\noptLevel=1|\n"))
+	}
+	f := only(t, rows(c.analyze().expect(3), schema.Priorities), func(f schema.Priority) bool { return f.Fails })
+	equal(t, "the file and the rest", []string{string(f.Kind), f.Subject}, []string{"failed", "a.prop"})
+	equal(t, "others", f.Others, 1)
 }

@@ -252,6 +252,22 @@ func TestTextExportsTheAnalysisOfItsJSON(t *testing.T) {
 	}
 }
 
+// Past 10,000 cycles, several counts give one percentage.
+func TestTheExportOfALongTextReportCanBeRead(t *testing.T) {
+	c := capture{t, t.TempDir()}
+	c.write("a.txt", capture{t, modelSamples + "/seed_blend"}.read("v22.txt"))
+	c.replace("a.txt", "209", "209000")
+	var out bytes.Buffer
+	check(t, pipeline.ExportMCAJSON(t.Context(), &out, c.path, "*", configs.Settings{}))
+	c.write("b.json", out.Bytes())
+	regions := rows(c.analyze().expect(0), schema.Bottlenecks)
+	equal(t, "regions", len(regions), 2)
+	for _, r := range regions {
+		equal(t, "share", r.ResourceShare, table.Some(0.2679))
+		equal(t, "count", r.ResourceCycles, table.Null[int64]{})
+	}
+}
+
 func TestACutModelReportFailsAlone(t *testing.T) {
 	c := capture{t, t.TempDir()}
 	check(t, os.CopyFS(c.path, os.DirFS(modelSamples+"/regions")))

@@ -52,7 +52,8 @@ type Bottleneck struct {
 	LimitedBy          string              `col:"limited_by" doc:"The resources, registers or kind of stall behind the verdict, where the report names them."`
 	Evidence           string              `col:"evidence" doc:"Why, in words."`
 	CyclesPerIteration table.Null[float64] `col:"cycles_per_iteration" unit:"cycles" doc:"total_cycles over iterations."`
-	ExcessCycles       table.Null[float64] `col:"excess_cycles" unit:"cycles" doc:"cycles_per_iteration less block_rthroughput, and at least 0."`
+	ThroughputLimit    table.Null[float64] `col:"throughput_limit" unit:"cycles" doc:"The greatest of block_rthroughput, the use of the busiest unit and the time to dispatch."`
+	ExcessCycles       table.Null[float64] `col:"excess_cycles" unit:"cycles" doc:"cycles_per_iteration less throughput_limit, and at least 0."`
 
 	RegionSummary
 	Analysis AnalysisForm `col:"analysis" doc:"llvm-mca's bottleneck analysis: full, no_pressure (which has no figures) or null if the report has none."`
@@ -68,7 +69,7 @@ type RegionSummary struct {
 	DispatchWidth    table.Null[int64]   `col:"dispatch_width" doc:"Micro-operations that can be dispatched in a cycle."`
 	IPC              table.Null[float64] `col:"ipc" doc:"Instructions per cycle."`
 	UopsPerCycle     table.Null[float64] `col:"uops_per_cycle" doc:"Micro-operations per cycle."`
-	BlockRThroughput table.Null[float64] `col:"block_rthroughput" unit:"cycles" doc:"The throughput limit: cycles per iteration if nothing waited for data. Text has one decimal."`
+	BlockRThroughput table.Null[float64] `col:"block_rthroughput" unit:"cycles" doc:"Cycles per iteration if nothing waited for data and units shared their work evenly. Text has one decimal."`
 }
 
 // PressureCauses says in how many cycles the back end fell behind, and why. The causes overlap.

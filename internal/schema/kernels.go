@@ -14,6 +14,32 @@ func IsJoined(name string) bool {
 	return name == Runs.Name || slices.ContainsFunc(joinedTables(), func(t table.Info) bool { return t.Name == name })
 }
 
+// ReplayOutcome is what the joined tables need of a row in [Divergences].
+type ReplayOutcome struct {
+	Comparison
+	Verdict         Verdict `col:"verdict"`
+	Reason          string  `col:"reason"`
+	KnownFailure    bool    `col:"known_failure"`
+	FirstDifference bool    `col:"first_difference"`
+}
+
+// RegionOutcome is what they need of a row in [Bottlenecks].
+type RegionOutcome struct {
+	RegionID
+	Name               string              `col:"name"`
+	Verdict            Bound               `col:"verdict"`
+	LimitedBy          string              `col:"limited_by"`
+	CyclesPerIteration table.Null[float64] `col:"cycles_per_iteration"`
+	ThroughputLimit    table.Null[float64] `col:"throughput_limit"`
+	ExcessCycles       table.Null[float64] `col:"excess_cycles"`
+}
+
+// The views that decode only those columns.
+var (
+	ReplayOutcomes = table.View[ReplayOutcome](Divergences.Info)
+	RegionOutcomes = table.View[RegionOutcome](Bottlenecks.Info)
+)
+
 // Evidence is the reason to take several inputs to be about one kernel.
 type Evidence string
 
@@ -27,8 +53,9 @@ const (
 type Kernel struct {
 	Origin
 	KernelID
-	Analyses int64    `col:"analyses" doc:"How many of the five sources below it has."`
-	JoinedBy Evidence `col:"joined_by" doc:"symbol if all its inputs give the same one; name if one gives only a name that no other kernel has."`
+	Analyses     int64    `col:"analyses" doc:"How many of the five sources below it has."`
+	JoinedBy     Evidence `col:"joined_by" doc:"symbol if all its inputs give the same one; name if one gives only a name that no other kernel has."`
+	KnownFailure bool     `col:"known_failure" doc:"It does not pass some check, and the settings keep each such result out of the exit code."`
 	KernelRecording
 	KernelLog
 	KernelLanes
@@ -92,20 +119,27 @@ const (
 	BelowMinimumConcern  Concern = "below_minimum"
 	NotComparableConcern Concern = "not_comparable"
 	NotReplayedConcern   Concern = "not_replayed"
+	NotMeasuredConcern   Concern = "not_measured"
+	FailedInputConcern   Concern = "failed"
 	NearLimitConcern     Concern = "near_limit"
 	WasteConcern         Concern = "waste"
 	MaskedLanesConcern   Concern = "masked_lanes"
 	StalledLoopConcern   Concern = "stalled_loop"
 )
 
+// IsIncomplete reports whether a concern leaves something unchecked, rather than failing a check.
+func (c Concern) IsIncomplete() bool {
+	return c == NotComparableConcern || c == NotMeasuredConcern || c == FailedInputConcern
+}
+
 // Priority is a row of [Priorities].
 type Priority struct {
 	Origin
 	KernelID
 	Ordinal int64   `col:"ordinal" doc:"Its place, from 0: what sets the exit code comes first."`
-	Kind    Concern `col:"kind" doc:"diverged, over_limit, below_minimum, not_comparable, not_replayed, near_limit, waste, masked_lanes or stalled_loop."`
+	Kind    Concern `col:"kind" doc:"diverged, over_limit, below_minimum, not_replayed, not_comparable, not_measured, failed, near_limit, waste, masked_lanes or stalled_loop."`
 	Fails   bool    `col:"fails" doc:"Whether it sets the exit code."`
-	Subject string  `col:"subject" doc:"The kernel, variable or region."`
+	Subject string  `col:"subject" doc:"The kernel, variable or region, or else the file."`
 	Message string  `col:"message" doc:"What is wrong with it."`
 	Others  int64   `col:"others" doc:"How many more there are of its kind."`
 }

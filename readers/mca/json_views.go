@@ -221,11 +221,14 @@ func (d *decoder) stalls(counts *schema.DispatchStalls) {
 
 func (d *decoder) analysis(r *schema.Region) {
 	var total table.Null[int64]
+	var rounded bool
 	causes := r.Causes()
 	for d.open('{'); d.member(); {
 		switch string(d.key) {
 		case "TotalCycles":
 			total = table.Some(d.count())
+		case "RoundedCycles": // an export of a text report
+			rounded = d.boolean()
 		case "ResourcePressure":
 			for d.open('['); d.more(); {
 				for d.open('{'); d.member(); {
@@ -259,6 +262,9 @@ func (d *decoder) analysis(r *schema.Region) {
 	}
 	for i := range r.Busy {
 		r.Busy[i].Share = schema.CycleShare(r.Busy[i].Cycles.V, total.V)
+	}
+	if rounded {
+		countFromShares(r)
 	}
 }
 

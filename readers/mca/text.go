@@ -254,12 +254,7 @@ func (r *textRegion) complete() {
 		cycles := float64(r.TotalCycles.V)
 		r.IPC, r.UopsPerCycle = table.Some(float64(r.executed.V)/cycles), table.Some(float64(r.TotalUops.V)/cycles)
 	}
-	for _, cause := range r.Causes() {
-		*cause.Cycles = cyclesBehind(*cause.Share, r.TotalCycles)
-	}
-	for i := range r.Busy {
-		r.Busy[i].Cycles = cyclesBehind(r.Busy[i].Share, r.TotalCycles)
-	}
+	countFromShares(&r.Region)
 	for i := range r.Usage {
 		if r.Usage[i].Instruction == wholeIteration {
 			r.Usage[i].Instruction = int32(r.Instructions)
@@ -268,6 +263,15 @@ func (r *textRegion) complete() {
 	// JSON has the totals last.
 	slices.SortStableFunc(r.Usage, func(a, b schema.UnitUsage) int { return cmp.Compare(a.Instruction, b.Instruction) })
 	r.numberEdges()
+}
+
+func countFromShares(r *schema.Region) {
+	for _, cause := range r.Causes() {
+		*cause.Cycles = cyclesBehind(*cause.Share, r.TotalCycles)
+	}
+	for i := range r.Busy {
+		r.Busy[i].Cycles = cyclesBehind(r.Busy[i].Share, r.TotalCycles)
+	}
 }
 
 // cyclesBehind returns the count that a share was rounded from, if only one fits.

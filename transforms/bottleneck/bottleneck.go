@@ -24,9 +24,26 @@ func Judge(r *schema.Region, origin schema.Origin) {
 		return
 	}
 	r.CyclesPerIteration = table.Some(float64(r.TotalCycles.V) / float64(r.Iterations.V))
-	r.ExcessCycles = table.Some(max(r.CyclesPerIteration.V-r.BlockRThroughput.V, 0))
 	l := measure(r)
+	r.ThroughputLimit, r.ExcessCycles = table.Some(l.limit), table.Some(max(l.cycles-l.limit, 0))
 	l.judge()
+	r.Evidence += unmodelledFlow(r.Body)
+}
+
+// unmodelledFlow repeats what llvm-mca says only on stderr.
+func unmodelledFlow(body []schema.RegionInstruction) (caveat string) {
+	for i := range body {
+		switch mnemonic, operands := cutMnemonic(body[i].Assembly); mnemonic {
+		case "ret", "retq", "retl":
+			caveat = " The region has a return, so it may not be one loop; LLVM-MCA-BEGIN and LLVM-MCA-END mark one."
+		case "call", "callq", "calll", "bl", "blr", "jal", "jalr", "s_swappc_b64":
+			// On PowerPC, a bare blr returns.
+			if operands != "" {
+				return " The region has a call, which llvm-mca does not model: the figures leave out the function called."
+			}
+		}
+	}
+	return caveat
 }
 
 // splitWaits averages each instruction's waits over the timeline.

@@ -63,7 +63,10 @@ func TestChainsInEachDialect(t *testing.T) {
 		"an address moves on at once": {
 			1105, []string{"6L ldr q1, [x10]", "11L ldr q2, [x9], #16", "4 fmla v1.4s, v2.4s, v0.4s", "2S str q1, [x10], #16"}, "x10", []int64{0, 2, 3},
 		},
-		"RISC-V": {404, []string{"4L ld a2, 8(a0)", "4L ld a0, 0(a0)", "1 add a1, a1, a2"}, "a0", []int64{1}},
+		"a vector load takes longer":  {408, []string{"9L vfmadd231ss (%rsi), %xmm1, %xmm0", "1 incq %rax"}, "%xmm0", []int64{0}},
+		"an accumulator is forwarded": {211, []string{"4 fmadd d0, d1, d2, d0", "1 subs x2, x2, #1"}, "d0", []int64{0}},
+		"a conversion merges":         {2303, []string{"5 cvtsi2sd %rax, %xmm0", "18 sqrtsd %xmm0, %xmm0"}, "%xmm0", []int64{0, 1}},
+		"RISC-V":                      {404, []string{"4L ld a2, 8(a0)", "4L ld a0, 0(a0)", "1 add a1, a1, a2"}, "a0", []int64{1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, region(t, c.cycles, c.body...), schema.RegisterBound, c.registers, c.limiting...)
@@ -128,6 +131,23 @@ func TestWaitsAreSplit(t *testing.T) {
 	for i, want := range [][3]float64{{2, 1.5, 0.5}, {1, 0, 2}} {
 		if row := r.Body[i]; [3]float64{float64(row.Executions.V), row.OperandWait.V, row.ResourceWait.V} != want {
 			t.Errorf("instruction %d: %+v, want %v", i, row, want)
+		}
+	}
+}
+
+func TestTheBusiestUnitRaisesTheLimit(t *testing.T) {
+	r := region(t, 250, "1 addq %rbx, %rax")
+	r.Model.Units, r.Usage = []string{"Port0"}, []schema.UnitUsage{{Instruction: 1, Cycles: 2.375}}
+	if expect(t, r, schema.ResourceBound, "Port0"); r.ThroughputLimit.V != 2.375 || r.ExcessCycles.V != 0.125 {
+		t.Errorf("%v cycles above a limit of %v", r.ExcessCycles, r.ThroughputLimit)
+	}
+}
+
+func TestCallsAndReturnsGetACaveat(t *testing.T) {
+	for line, want := range map[string]string{"100 callq sin": "has a call", "1 blr x1": "has a call", "1 retq": "has a return"} {
+		r := region(t, 403, line, "4 addsd %xmm0, %xmm1")
+		if bottleneck.Judge(r, schema.Origin{}); !strings.Contains(r.Evidence, want) {
+			t.Errorf("%s: %s", line, r.Evidence)
 		}
 	}
 }

@@ -15,6 +15,10 @@ type dataflow struct {
 	// names has one name for all the widths of a register, and spellings the one that is written to.
 	names, spellings []string
 	steps            []step
+	// late is how many more cycles an instruction is taken to need before it reads its accumulator,
+	// or the operands beside a vector load. Models differ in it, and mayBeLate says that it matters here.
+	late      float64
+	mayBeLate bool
 }
 
 type step struct {
@@ -68,8 +72,8 @@ func isSeparator(c rune) bool {
 	return (c < 'a' || c > 'z') && (c < '0' || c > '9') && (c < 'A' || c > 'Z') && c != '%' && c != '.' && c != '_'
 }
 
-func newDataflow(body []schema.RegionInstruction, mayAlias bool) *dataflow {
-	f, d := &dataflow{names: []string{memory: "memory"}, spellings: []string{memory: ""}, steps: make([]step, len(body))}, dialectOf(body)
+func newDataflow(body []schema.RegionInstruction, mayAlias bool, late float64) *dataflow {
+	f, d := &dataflow{names: []string{memory: "memory"}, spellings: []string{memory: ""}, steps: make([]step, len(body)), late: late}, dialectOf(body)
 	for i := range body {
 		row, s := &body[i], &f.steps[i]
 		if *s = f.parse(row, d); mayAlias && (row.MayLoad.V || row.MayStore.V) {
@@ -82,16 +86,32 @@ func newDataflow(body []schema.RegionInstruction, mayAlias bool) *dataflow {
 	return f
 }
 
+func cutMnemonic(assembly string) (mnemonic, operands string) {
+	if end := strings.IndexAny(assembly, " \t"); end >= 0 {
+		return assembly[:end], assembly[end:]
+	}
+	return assembly, ""
+}
+
+// lateness returns when an instruction reads the operands that are no address, and when its accumulator.
+func (f *dataflow) lateness(row *schema.RegionInstruction, mnemonic string, d dialect) (afterLoad, accumulated float64) {
+	switch {
+	case d == loadStore && (accumulates(mnemonic) || addsLastOperand(mnemonic)):
+		accumulated, f.mayBeLate = f.late, true
+	case d != loadStore && row.MayLoad.V && strings.Contains(row.Assembly, "mm"):
+		afterLoad, f.mayBeLate = loadCycles+f.late, true
+	case d != loadStore && row.MayLoad.V:
+		afterLoad = loadCycles
+	}
+	latest := float64(max(row.Latency.V-1, 0))
+	return min(afterLoad, latest), min(afterLoad+accumulated, latest)
+}
+
 func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
-	mnemonic, text := row.Assembly, ""
-	if end := strings.IndexAny(mnemonic, " \t"); end >= 0 {
-		mnemonic, text = mnemonic[:end], mnemonic[end:]
-	}
-	latency, afterLoad := float64(row.Latency.V), 0.0
-	if d != loadStore && row.MayLoad.V {
-		afterLoad = min(loadCycles, max(latency-1, 0))
-	}
-	s := step{mayBypass: afterLoad > 0 || accumulates(mnemonic) || hasAnyPrefix(mnemonic, "fmadd", "fmsub", "madd", "mov", "vmov")}
+	mnemonic, text := cutMnemonic(row.Assembly)
+	latency := float64(row.Latency.V)
+	afterLoad, accumulated := f.lateness(row, mnemonic, d)
+	s := step{mayBypass: afterLoad > 0 || accumulates(mnemonic) || addsLastOperand(mnemonic) || hasAnyPrefix(mnemonic, "mov", "vmov")}
 	operands := splitOperands(text)
 	if d == att {
 		slices.Reverse(operands)
@@ -108,6 +128,8 @@ func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
 			f.read(&s, operand, d, 0)
 		case i < results:
 			f.read(&s, f.write(&s, operand, d, latency), d, afterLoad)
+		case i == len(operands)-1 && addsLastOperand(mnemonic):
+			f.read(&s, operand, d, accumulated)
 		default:
 			f.read(&s, operand, d, afterLoad)
 		}
@@ -117,7 +139,7 @@ func (f *dataflow) parse(row *schema.RegionInstruction, d dialect) step {
 		s.reads = nil
 	case accumulates(mnemonic) || d != loadStore && x86ReadsResult(mnemonic, len(operands)):
 		for _, write := range s.writes {
-			s.reads = append(s.reads, access{write.register, afterLoad})
+			s.reads = append(s.reads, access{write.register, accumulated})
 		}
 	}
 	return s
@@ -232,10 +254,12 @@ func accumulates(mnemonic string) bool {
 		"smlal", "umlal", "sdot", "udot", "bfdot", "xvmadd", "xsmadd")
 }
 
-// x86ReadsResult holds for the arithmetic from before AVX, which has no separate result operand.
+func addsLastOperand(mnemonic string) bool { return hasAnyPrefix(mnemonic, "fmadd", "fmsub", "madd") }
+
+// x86ReadsResult holds for the arithmetic from before AVX, which has no separate result operand, and for conversions that merge into theirs.
 func x86ReadsResult(mnemonic string, operands int) bool {
 	return operands <= 2 && !hasAnyPrefix(mnemonic, "v", "k", "mov", "lea", "cvt", "pmov", "pop", "set", "lzcnt", "tzcnt", "sqrtp", "pabs") ||
-		hasAnyPrefix(mnemonic, "shuf", "palignr", "pinsr", "shld", "shrd")
+		hasAnyPrefix(mnemonic, "shuf", "palignr", "pinsr", "shld", "shrd", "cvtsi2s", "cvtss2sd", "cvtsd2ss")
 }
 
 // clears reports the idiom that zeroes a register without waiting for it.

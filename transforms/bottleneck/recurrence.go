@@ -23,9 +23,21 @@ type recurrence struct {
 
 // closestRecurrence finds the chains that best account for the time of an iteration.
 // llvm-mca's critical sequence often misses them: it holds one path, which may go round another register.
-func (l *loop) closestRecurrence() (best recurrence) {
+func (l *loop) closestRecurrence() recurrence {
+	const maxLate = 4
+	flow := newDataflow(l.Body, l.mayAlias(), 0)
+	best := l.closestIn(flow)
+	// A chain that is too long may fit once a forwarded operand is read later.
+	for late := 1.0; !best.exact && best.latency > l.cycles && flow.mayBeLate && late <= maxLate; late++ {
+		if chain := l.closestIn(newDataflow(l.Body, l.mayAlias(), late)); chain.exact {
+			return chain
+		}
+	}
+	return best
+}
+
+func (l *loop) closestIn(flow *dataflow) (best recurrence) {
 	const closeEnough = 0.75
-	flow := newDataflow(l.Body, l.mayAlias())
 	// A chain that falls short leaves time unexplained, which a longer one with a bypass does not.
 	distance := func(latency float64) float64 {
 		if latency < l.steady*tie {

@@ -43,7 +43,11 @@ func measure(r *schema.Region) loop {
 			l.busiest = max(l.busiest, u.Cycles)
 		}
 	}
-	l.limit = max(l.busiest, l.dispatch, r.BlockRThroughput.V)
+	// Text has Block RThroughput to one decimal, and the other two more finely.
+	const rounding = 0.051
+	if l.limit = max(l.busiest, l.dispatch); r.BlockRThroughput.V > l.limit+rounding {
+		l.limit = r.BlockRThroughput.V
+	}
 	var sum, longest float64
 	for i := range r.Body {
 		latency := float64(r.Body[i].Latency.V)

@@ -14,7 +14,8 @@ import (
 // failing and advisory list the kinds in the order of their rows.
 var (
 	failing = []schema.Concern{
-		schema.DivergedConcern, schema.OverLimitConcern, schema.BelowMinimumConcern, schema.NotComparableConcern, schema.NotReplayedConcern,
+		schema.DivergedConcern, schema.OverLimitConcern, schema.BelowMinimumConcern, schema.NotReplayedConcern,
+		schema.NotComparableConcern, schema.NotMeasuredConcern, schema.FailedInputConcern,
 	}
 	advisory = []schema.Concern{schema.NearLimitConcern, schema.WasteConcern, schema.MaskedLanesConcern, schema.StalledLoopConcern}
 )
@@ -28,6 +29,8 @@ type Chooser struct {
 	// diverged is the leading divergence, and failed the elements of its worst buffer so far.
 	diverged schema.Comparison
 	failed   int64
+	// lastFailed is the latest file with an error.
+	lastFailed string
 }
 
 type leader struct {
@@ -57,7 +60,7 @@ func (c *Chooser) offer(kind schema.Concern, weight float64, describe func() sch
 func (c *Chooser) Add(record arrow.Record) {
 	switch {
 	case schema.Divergences.Holds(record):
-		each(verdicts.Narrow(record), c.addVerdict)
+		each(schema.ReplayOutcomes.Narrow(record), c.addVerdict)
 	case schema.Buffers.Holds(record) && c.diverged.Source != "":
 		each(buffers.Narrow(record), c.addBuffer)
 	case schema.Efficiencies.Holds(record):
@@ -67,7 +70,9 @@ func (c *Chooser) Add(record arrow.Record) {
 	case schema.WasteFindings.Holds(record):
 		each(schema.WasteFindings.Match(record), c.addWaste)
 	case schema.Bottlenecks.Holds(record):
-		each(regions.Narrow(record), c.addRegion)
+		each(schema.RegionOutcomes.Narrow(record), c.addRegion)
+	case schema.Diagnostics.Holds(record):
+		each(schema.Diagnostics.Match(record), c.addProblem)
 	}
 }
 

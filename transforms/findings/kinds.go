@@ -23,17 +23,7 @@ func about(origin schema.Origin, id schema.KernelID, message string) schema.Prio
 	return schema.Priority{Origin: origin, KernelID: id, Subject: cmp.Or(id.KernelKey, path.Base(origin.Source)), Message: message}
 }
 
-type verdict struct {
-	schema.Comparison
-	Verdict         schema.Verdict `col:"verdict"`
-	Reason          string         `col:"reason"`
-	KnownFailure    bool           `col:"known_failure"`
-	FirstDifference bool           `col:"first_difference"`
-}
-
-var verdicts = table.View[verdict](schema.Divergences.Info)
-
-func (c *Chooser) addVerdict(d *verdict) {
+func (c *Chooser) addVerdict(d *schema.ReplayOutcome) {
 	offer := func(kind schema.Concern, weight float64, message string) bool {
 		return c.offer(kind, weight, func() schema.Priority { return about(d.Origin, d.KernelID, message) })
 	}
@@ -53,6 +43,15 @@ func (c *Chooser) addVerdict(d *verdict) {
 	case d.Verdict == schema.NotReplayed && c.RequireReplay:
 		offer(schema.NotReplayedConcern, 0, "not replayed, and the settings require it")
 	}
+}
+
+// addProblem counts a file once. Its problems come together.
+func (c *Chooser) addProblem(d *schema.Diagnostic) {
+	if d.Severity != schema.Error || d.Source == c.lastFailed {
+		return
+	}
+	c.lastFailed = d.Source
+	c.offer(schema.FailedInputConcern, 0, func() schema.Priority { return about(d.Origin, schema.KernelID{}, d.Message) })
 }
 
 type buffer struct {
@@ -81,6 +80,10 @@ func (c *Chooser) addLanes(k *schema.Efficiency) {
 	case k.KnownFailure:
 	case k.Verdict == schema.BelowMinimum:
 		c.offer(schema.BelowMinimumConcern, k.MinEfficiency.V-k.MaskEfficiency.V, describe(fmt.Sprintf(", below the minimum of %.6g%%", 100*k.MinEfficiency.V)))
+	case k.Verdict == schema.NotMeasured:
+		c.offer(schema.NotMeasuredConcern, 0, func() schema.Priority {
+			return about(k.Origin, k.KernelID, "its mask efficiency is not known, and the settings give a minimum")
+		})
 	case k.Complete && k.MaskEfficiency.Valid && k.MaskEfficiency.V < maxMaskEfficiency:
 		c.offer(schema.MaskedLanesConcern, cmp.Or(k.MaskedSlots.V, 1-k.MaskEfficiency.V), describe(""))
 	}
@@ -120,20 +123,9 @@ func (c *Chooser) addWaste(w *schema.WasteFinding) {
 	})
 }
 
-type region struct {
-	schema.RegionID
-	Name               string              `col:"name"`
-	Verdict            schema.Bound        `col:"verdict"`
-	LimitedBy          string              `col:"limited_by"`
-	CyclesPerIteration table.Null[float64] `col:"cycles_per_iteration"`
-	Limit              table.Null[float64] `col:"block_rthroughput"`
-}
-
-var regions = table.View[region](schema.Bottlenecks.Info)
-
-func (c *Chooser) addRegion(b *region) {
-	cycles, limit := b.CyclesPerIteration.V, b.Limit.V
-	if b.Verdict == schema.Balanced || b.Verdict == schema.NotAnalysed || !b.Limit.Valid || cycles < minCyclesToLimit*limit {
+func (c *Chooser) addRegion(b *schema.RegionOutcome) {
+	cycles, limit := b.CyclesPerIteration.V, b.ThroughputLimit.V
+	if b.Verdict == schema.Balanced || b.Verdict == schema.NotAnalysed || cycles < minCyclesToLimit*limit {
 		return
 	}
 	c.offer(schema.StalledLoopConcern, cycles-limit, func() schema.Priority {

@@ -15,22 +15,15 @@ import (
 // Where an analysis has several rows for a kernel, the worst stands for them.
 // Nothing is added up across files, as two files may describe one execution.
 
-type verdict struct {
-	schema.Origin
-	schema.KernelID
-	Verdict schema.Verdict `col:"verdict"`
-}
+var worseLater = []schema.Verdict{schema.Identical, schema.WithinTolerance, schema.NotReplayed, schema.NotComparable, schema.Diverged}
 
-var (
-	verdicts   = table.View[verdict](schema.Divergences.Info)
-	worseLater = []schema.Verdict{schema.Identical, schema.WithinTolerance, schema.NotReplayed, schema.NotComparable, schema.Diverged}
-)
-
-func (j *Joiner) addVerdict(d verdict) {
+func (j *Joiner) addVerdict(d *schema.ReplayOutcome) {
 	if d.Kernel == "" {
 		return
 	}
-	if r := j.observation(d.Origin, d.KernelID); slices.Index(worseLater, d.Verdict) > slices.Index(worseLater, r.Verdict) {
+	r := j.observation(d.Origin, d.KernelID)
+	r.failures |= failureIf(d.Verdict.Fails() || d.Verdict == schema.NotReplayed, d.KnownFailure)
+	if slices.Index(worseLater, d.Verdict) > slices.Index(worseLater, r.Verdict) {
 		r.KernelRecording = schema.KernelRecording{RecordingSource: d.Source, Verdict: d.Verdict}
 	}
 }
@@ -98,8 +91,12 @@ func (j *Joiner) addLanes(k *schema.Efficiency) {
 		return
 	}
 	r, counted := j.observation(k.Origin, k.KernelID), table.If(k.Complete && k.Launches.Valid, k.Launches.V)
-	if r.CounterSource == k.Source {
-		counted = table.If(counted.Valid && r.CountedLaunches.Valid, counted.V+r.CountedLaunches.V)
+	r.failures |= failureIf(k.Verdict.Fails(), k.KnownFailure)
+	// One dump may have several rows for a kernel, each with launches of its own.
+	if r.lastDump == k.Source {
+		counted = table.If(counted.Valid && r.lastDumpLaunches.Valid, counted.V+r.lastDumpLaunches.V)
+	}
+	if r.lastDump, r.lastDumpLaunches = k.Source, counted; r.CounterSource == k.Source {
 		r.CountedLaunches = counted
 	}
 	if r.CounterSource == "" || or(k.MaskEfficiency, math.Inf(1)) < or(r.MaskEfficiency, math.Inf(1)) {
@@ -130,23 +127,12 @@ func (j *Joiner) addBuild(k *schema.KernelArguments) {
 			build.ArgumentSource, build.LiveBytes = r.ArgumentSource, r.LiveBytes
 		}
 	}
-	r.KernelBuild = build
+	r.KernelBuild, r.failures = build, r.failures|failureIf(k.OverLimit.V, k.KnownFailure)
 }
 
 func agreed[T comparable](a, b table.Null[T]) table.Null[T] { return table.If(a == b && a.Valid, a.V) }
 
-type region struct {
-	schema.RegionID
-	Name               string              `col:"name"`
-	Verdict            schema.Bound        `col:"verdict"`
-	LimitedBy          string              `col:"limited_by"`
-	CyclesPerIteration table.Null[float64] `col:"cycles_per_iteration"`
-	ExcessCycles       table.Null[float64] `col:"excess_cycles"`
-}
-
-var regions = table.View[region](schema.Bottlenecks.Info)
-
-func (j *Joiner) addRegion(b *region) {
+func (j *Joiner) addRegion(b *schema.RegionOutcome) {
 	if b.Name == "" {
 		return
 	}

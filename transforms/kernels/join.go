@@ -47,7 +47,8 @@ func repeatsAKind(parts []*row) bool {
 }
 
 func (r *row) takeObservations(part *row) {
-	if part.joined = true; part.RecordingSource != "" {
+	part.joined, r.failures = true, r.failures|part.failures
+	if part.RecordingSource != "" {
 		r.KernelRecording = part.KernelRecording
 	}
 	if part.EventSource != "" {
@@ -105,7 +106,7 @@ func takeBuild(r, build *row) {
 		}
 		r.JoinedBy = schema.ByName
 	}
-	r.KernelBuild, build.joined = build.KernelBuild, true
+	r.KernelBuild, r.failures, build.joined = build.KernelBuild, r.failures|build.failures, true
 }
 
 func regionNames(r *row) []string {

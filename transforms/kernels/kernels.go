@@ -38,7 +38,29 @@ type row struct {
 	schema.Kernel
 	place
 	// joined is set once it is part of another row.
-	joined bool
+	joined   bool
+	failures failures
+
+	lastDump         string
+	lastDumpLaunches table.Null[int64]
+}
+
+// failures is the set of the kinds of failure that a kernel has.
+type failures uint8
+
+const (
+	newFailure failures = 1 << iota
+	knownFailure
+)
+
+func failureIf(fails, isKnown bool) failures {
+	switch {
+	case !fails:
+		return 0
+	case isKnown:
+		return knownFailure
+	}
+	return newFailure
 }
 
 func (g *group) row(origin schema.Origin, id schema.KernelID, name string) (r *row, isNew bool) {
@@ -66,8 +88,8 @@ func (j *Joiner) observation(origin schema.Origin, id schema.KernelID) *row {
 func (j *Joiner) Add(record arrow.Record) {
 	switch {
 	case schema.Divergences.Holds(record):
-		for _, d := range verdicts.Narrow(record).Rows() {
-			j.addVerdict(d)
+		for _, d := range schema.ReplayOutcomes.Narrow(record).Rows() {
+			j.addVerdict(&d)
 		}
 	case schema.Events.Holds(record):
 		j.addEvents(record)
@@ -80,7 +102,7 @@ func (j *Joiner) Add(record arrow.Record) {
 			j.addBuild(&k)
 		}
 	case schema.Bottlenecks.Holds(record):
-		for _, b := range regions.Narrow(record).Rows() {
+		for _, b := range schema.RegionOutcomes.Narrow(record).Rows() {
 			j.addRegion(&b)
 		}
 	}
@@ -141,6 +163,7 @@ func (r *row) complete() {
 	if r.Analyses > 1 {
 		r.JoinedBy = cmp.Or(r.JoinedBy, schema.BySymbol)
 	}
+	r.KnownFailure = r.failures == knownFailure
 	launches := r.CountedLaunches
 	r.SavedArgs = table.If(launches.Valid && r.DeadArgs.Valid, launches.V*r.DeadArgs.V)
 	r.SavedBytes = table.If(r.SavedArgs.Valid && (r.DeadBytes.Valid || r.DeadArgs.V == 0), launches.V*r.DeadBytes.V)

@@ -132,3 +132,10 @@ func TestTheWorstRowStandsForTheOthers(t *testing.T) {
 		t.Errorf("two builds that differ: %+v", l)
 	}
 }
+
+func TestLaunchesOfOneDumpAreAddedUp(t *testing.T) {
+	k := join(t, counted("a/1", "K", 1, 0.5), counted("a/2", "K", 2, 0.75), counted("a/2", "K", 3, 0.25))[0]
+	if k.CounterSource != "a/2" || k.CountedLaunches.V != 5 {
+		t.Errorf("%+v", k.KernelLanes)
+	}
+}

@@ -16,7 +16,7 @@ type Finding struct {
 
 func newFinding(p *schema.Priority) Finding {
 	c := Check{Outcome: Measured, Verdict: string(p.Kind), Name: p.Subject, Folder: path.Dir(p.Source), Source: p.Source, Message: p.Message}
-	if p.Fails && p.Kind == schema.NotComparableConcern {
+	if p.Kind.IsIncomplete() {
 		c.Outcome = Incomplete
 	} else if p.Fails {
 		c.Outcome = Failed

@@ -135,6 +135,6 @@ func (r *region) row() row {
 	}
 	return row{t, []cell{
 		text(string(r.Verdict)), text(cmp.Or(r.Name, fmt.Sprintf("region %d", r.Region))), text(r.Source),
-		amount(r.CyclesPerIteration), amount(r.BlockRThroughput), amount(r.IPC), text(r.LimitedBy),
+		amount(r.CyclesPerIteration), amount(r.ThroughputLimit), amount(r.IPC), text(r.LimitedBy),
 	}, d}
 }

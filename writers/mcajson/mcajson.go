@@ -109,8 +109,8 @@ func (r *region) addEdge(e schema.CriticalEdge) {
 }
 
 func (r *region) addBusy(b schema.BusyResource) {
-	if r.BottleneckAnalysis != nil {
-		r.BottleneckAnalysis.ResourcePressure = append(r.BottleneckAnalysis.ResourcePressure, map[string]*int64{b.Resource: pointer(b.Cycles)})
+	if a := r.BottleneckAnalysis; a != nil {
+		a.ResourcePressure = append(a.ResourcePressure, map[string]*int64{b.Resource: a.cycles(b.Cycles, b.Share)})
 	}
 }
 

@@ -1,6 +1,8 @@
 package mcajson
 
 import (
+	"math"
+
 	"kernlens/internal/schema"
 	"kernlens/internal/table"
 )
@@ -48,7 +50,18 @@ type analysis struct {
 	RegisterDependencyCycles *int64              `json:",omitzero"`
 	ResourcePressure         []map[string]*int64 `json:",omitzero"`
 	ResourcePressureCycles   *int64              `json:",omitzero"`
-	TotalCycles              *int64              `json:",omitzero"`
+	// RoundedCycles is ours. It says that some counts are only the nearest to a text report's percentages.
+	RoundedCycles bool   `json:",omitzero"`
+	TotalCycles   *int64 `json:",omitzero"`
+}
+
+// cycles returns a count, or failing that the nearest one to its share.
+func (a *analysis) cycles(count table.Null[int64], share table.Null[float64]) *int64 {
+	if count.Valid || a.TotalCycles == nil {
+		return pointer(count)
+	}
+	a.RoundedCycles = true
+	return new(int64(math.Round(share.V * float64(*a.TotalCycles))))
 }
 
 type edge struct {
@@ -117,10 +130,10 @@ func newCodeRegion(b *schema.Bottleneck) codeRegion {
 	case schema.NoPressure:
 		r.BottleneckAnalysis = &analysis{PressureIncreaseCycles: new(int64)}
 	case schema.FullAnalysis:
-		r.BottleneckAnalysis = &analysis{
-			pointer(b.DataCycles), []edge{}, pointer(b.MemoryCycles), pointer(b.PressureCycles), pointer(b.RegisterCycles),
-			[]map[string]*int64{}, pointer(b.ResourceCycles), pointer(b.TotalCycles),
-		}
+		a := &analysis{DependencyEdge: []edge{}, ResourcePressure: []map[string]*int64{}, TotalCycles: pointer(b.TotalCycles)}
+		a.PressureIncreaseCycles, a.ResourcePressureCycles = a.cycles(b.PressureCycles, b.PressureShare), a.cycles(b.ResourceCycles, b.ResourceShare)
+		a.RegisterDependencyCycles, a.MemoryDependencyCycles = a.cycles(b.RegisterCycles, b.RegisterShare), a.cycles(b.MemoryCycles, b.MemoryShare)
+		a.DataDependencyCycles, r.BottleneckAnalysis = a.cycles(b.DataCycles, b.DataShare), a
 	}
 	return r
 }

@@ -99,7 +99,7 @@ func (s *bottleneckSection) write(p *page, _ schema.Summary) {
 	p.blank()
 	row("region", "cycles", "limit", "above", "verdict")
 	for _, r := range regions {
-		row(r.title(), cycleFigure(r.CyclesPerIteration), cycleFigure(r.BlockRThroughput), cycleFigure(r.ExcessCycles), r.verdict())
+		row(r.title(), cycleFigure(r.CyclesPerIteration), cycleFigure(r.ThroughputLimit), cycleFigure(r.ExcessCycles), r.verdict())
 	}
 	leftOut(p, 2, s.regions.seen-len(regions), "region")
 	writeDetails(p, regions, s.limits.detailed, "region detail", func(r *region) { r.writeDetail(p, s.limits.listed) })
@@ -138,8 +138,9 @@ func (r *region) writeDetail(p *page, maxRows int) {
 	p.paragraph(0, r.title()+": "+r.verdict())
 	p.paragraph(2, r.Evidence)
 	if r.CyclesPerIteration.Valid {
-		text := fmt.Sprintf("%s cycles per iteration against a limit of %s; IPC %s over %s",
-			cycleFigure(r.CyclesPerIteration), cycleFigure(r.BlockRThroughput), cycleFigure(r.IPC), counted(r.Iterations.V, "iteration"))
+		text := fmt.Sprintf("%s cycles per iteration against a limit of %s%s; IPC %s over %s",
+			cycleFigure(r.CyclesPerIteration), cycleFigure(r.ThroughputLimit), r.ownLimit(),
+			cycleFigure(r.IPC), counted(r.Iterations.V, "iteration"))
 		if r.CPU != "" {
 			text += " on " + r.CPU
 		}
@@ -149,6 +150,14 @@ func (r *region) writeDetail(p *page, maxRows int) {
 		p.paragraph(2, r.describePressure())
 	}
 	r.writeListing(p, maxRows)
+}
+
+// ownLimit gives llvm-mca's figure, where it is not the limit.
+func (r *region) ownLimit() string {
+	if r.ThroughputLimit.V-r.BlockRThroughput.V < 0.05 {
+		return ""
+	}
+	return " (Block RThroughput " + rounded(r.BlockRThroughput.V) + ")"
 }
 
 func (r *region) describePressure() string {

@@ -69,7 +69,8 @@ func (d *digest) write(p *page) {
 }
 
 func writeJoined(p *page, k *schema.Kernel) {
-	p.paragraph(2, inFolder(shorten(k.KernelKey, pageWidth/2, "..."), k.Source)+", joined by "+string(k.JoinedBy))
+	p.paragraph(2, inFolder(shorten(k.KernelKey, pageWidth/2, "..."), k.Source)+", joined by "+string(k.JoinedBy)+
+		strings.Repeat(" (a known failure)", count(k.KnownFailure)))
 	say := func(analysis, source string, parts ...string) {
 		if source != "" {
 			p.paragraph(4, left(analysis, 11)+strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "))
@@ -83,7 +84,7 @@ func writeJoined(p *page, k *schema.Kernel) {
 	say("arguments", k.ArgumentSource, cmp.Or(phrase(k.LiveBytes, "%s bytes live", number), "sizes unknown"), phrase(k.DeadBytes, "%s removed", number),
 		strings.Repeat("over the limit", count(k.OverLimit.V)))
 	say("model", k.ModelSource, string(k.ModelVerdict)+strings.Repeat(" by "+k.LimitedBy, count(k.LimitedBy != "")),
-		phrase(k.CyclesPerIteration, "%s cycles per iteration", rounded))
+		phrase(k.CyclesPerIteration, "%s cycles per iteration", twoDecimals))
 }
 
 // phrase is empty for an unknown value.
