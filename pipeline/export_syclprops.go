@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -38,7 +37,7 @@ func ExportSyclProperties(ctx context.Context, w io.Writer, path, sourcePattern 
 		return !wanted.Match(i.Source) && !slices.ContainsFunc(properties, func(p schema.Property) bool { return p.Source == i.Source })
 	})
 	if len(inputs) == 0 {
-		return errors.New("no property file, IR or linked SYCL binary matches")
+		return noMatch("property file, IR or linked SYCL binary", sourcePattern)
 	}
 	for _, input := range inputs {
 		if input.Status == schema.Failed {

@@ -67,7 +67,7 @@ func syclText(format string, read func(name string, lines *textfile.Lines) (sche
 func (f *textFile) readBinary(ctx context.Context, file regular.File) string {
 	contents, found, err := syclbinary.Read(ctx, f.run.pool, file, file.Size)
 	// A build folder is full of objects, and only one that was asked for is a failure.
-	if errors.Is(err, syclbinary.ErrUnlinked) && !f.folder.folder.named[f.name] {
+	if (errors.Is(err, syclbinary.ErrUnlinked) || errors.Is(err, syclbinary.ErrCut)) && !f.folder.folder.named[f.name] {
 		f.warn(err)
 		return ""
 	}

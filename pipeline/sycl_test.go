@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"bytes"
 	"debug/elf"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -43,7 +44,7 @@ func TestTheArgumentLimit(t *testing.T) {
 }
 
 func TestAHeaderAloneRaisesNoFalseAlarm(t *testing.T) {
-	o := syclFiles(t, "limits", "*.h").analyze().expect(0).says("PARTLY VERIFIED", "2 kernels not shown to be within")
+	o := syclFiles(t, "limits", "*.h").analyze().expect(0).says("PARTLY VERIFIED", "2 kernels not shown to be within", "2,408 bytes before elimination")
 	k := o.builds("BigDead")[0]
 	equal(t, "total, dead and live", []table.Null[int64]{k.TotalBytes, k.DeadArgs, k.LiveBytes}, []table.Null[int64]{some(2408), {}, {}})
 }
@@ -83,7 +84,12 @@ func TestOneBuildCannotHideAnotherOverTheLimit(t *testing.T) {
 func TestSizesFromAnotherBuildAreNotUsed(t *testing.T) {
 	c := syclFiles(t, "limits", "*.so", "*.h")
 	c.replace("*.h", "kind_std_layout, 2400", "kind_std_layout, 24")
-	equal(t, "live bytes", c.analyze().expect(1).says("sizes for BigLive are not used").builds("BigLive")[0].LiveBytes, some(2408))
+	o := c.analyze().expect(1).says("sizes for BigLive are not used")
+	equal(t, "live bytes", o.builds("BigLive")[0].LiveBytes, some(2408))
+
+	stale := syclFiles(t, "limits", "*.so", "*.yaml")
+	stale.edit("*.yaml", func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("2400"), []byte("1000")) })
+	equal(t, "dead bytes", stale.analyze().says("sizes for BigDead are not used").builds("BigDead")[0].DeadBytes, some(2400))
 
 	c.remove("*.so")
 	from := capture{t, syclSamples + "/limits"}
@@ -116,6 +122,42 @@ func TestAnUnlinkedObjectSaysToLinkIt(t *testing.T) {
 			contains(t, err.Error(), "link it")
 		}
 	}
+}
+
+func TestFilesThatMayHideKernelsGetAWarning(t *testing.T) {
+	from := capture{t, syclSamples + "/usm_structs"}
+	library := func(member []byte) []byte {
+		return append(fmt.Appendf(nil, "!<arch>\n%-48s%-10d`\n\x00\n%-48s%-10d`\n", "odd/", 1, "a.o/", len(member)), member...)
+	}
+	for _, c := range []struct {
+		data    []byte
+		message string
+	}{
+		{library(from.read("*.fat.o")), "link it"},
+		{library(from.read("*.linked.o")), "link it"},
+		{from.read("*.zstd.*")[:500], "too early to tell"},
+	} {
+		folder := syclFiles(t, "limits", "*0.prop")
+		folder.write("lib", c.data)
+		equal(t, "warnings", folder.analyze().says(c.message).Warnings, 1)
+	}
+}
+
+// The arguments after the cut could put the kernel over the limit.
+func TestARecordCutInARemarkFails(t *testing.T) {
+	c := syclFiles(t, "limits", "*.yaml")
+	data := c.read("*.yaml")
+	between := bytes.Index(data, []byte("\n--- !"))
+	for end := between - 30; end < between+30; end++ {
+		c.write("limits.opt.yaml", data[:end])
+		equal(t, fmt.Sprint("files failed at byte ", end), c.analyze().FilesFailed, int64(oneIf(end != between && end != between+1)))
+	}
+}
+
+func TestAnEmptyPropertyFileSaysSo(t *testing.T) {
+	c := capture{t, t.TempDir()}
+	c.write("a.prop", []byte("[SYCL/kernel param opt]\n"))
+	c.analyze().expect(0).says("NOTHING MEASURED: no kernel")
 }
 
 func TestOtherProgramsFilesAreSkipped(t *testing.T) {

@@ -38,7 +38,7 @@ var placePattern = regexp.MustCompile(`File: *(.*), *Line: *(\d+),`)
 // remark is one YAML document.
 type remark struct {
 	start           int64
-	isSycl          bool
+	isSycl, ended   bool
 	function, place string
 	items           []string
 }
@@ -59,8 +59,11 @@ func Read(_ string, lines *textfile.Lines) (file schema.SyclFile, found bool, er
 	for err == nil && lines.Next() {
 		switch line := lines.Raw(); {
 		case bytes.HasPrefix(line, []byte("--- !")):
+			open.ended = true
 			err = r.take(&open)
 			open = remark{start: lines.Number(), items: open.items[:0]}
+		case !lines.Terminated() && len(line) > 0 && len(bytes.Trim(line, "- ")) == 0:
+			open.ended = false // the next remark has only begun
 		case open.start > 0 && bytes.HasPrefix(line, []byte("Pass:")):
 			open.isSycl = scalar(line) == "sycl"
 		case open.isSycl:
@@ -82,6 +85,8 @@ func Read(_ string, lines *textfile.Lines) (file schema.SyclFile, found bool, er
 
 func (m *remark) add(line []byte) {
 	switch {
+	case string(line) == "...":
+		m.ended = true
 	case bytes.HasPrefix(line, []byte("- ")):
 		m.items = append(m.items, scalar(line))
 	case bytes.HasPrefix(line, []byte("Function:")):
@@ -112,7 +117,7 @@ func (r *record) take(m *remark) error {
 		return nil
 	}
 	r.found = true
-	if len(m.items) != items || m.function == "" {
+	if len(m.items) != items || m.function == "" || !m.ended {
 		return diag.AtLine(m.start, "this remark about an argument is cut or malformed")
 	}
 	if m.items[ordinalItem] == "0" {

@@ -29,13 +29,19 @@ const (
 	registration = "__sycl_register_lib"
 )
 
-// ErrUnlinked reports an object that has SYCL kernels, and no masks yet.
-var ErrUnlinked = errors.New("this object's SYCL device code is not linked yet, and only linking records the masks; " +
-	"link it, and analyse the program, the library or the output of -fsycl-link")
+// The files that may have SYCL kernels, and cannot show them.
+var (
+	ErrUnlinked = errors.New("this file's SYCL device code is not linked into a program yet; " +
+		"link it, and analyse the program, the shared library or the output of -fsycl-link")
+	ErrCut = errors.New("this ELF file is cut, too early to tell whether it has SYCL kernels")
+)
 
 // Read reads an ELF file, and reports whether it is one with SYCL images. After an error, it keeps the images that are sound.
 func Read(ctx context.Context, pool *ordered.Pool, file io.ReaderAt, size int64) (contents schema.SyclFile, found bool, err error) {
-	if !contains(io.NewSectionReader(file, 0, int64(len(elf.ELFMAG))), elf.ELFMAG) {
+	switch head := io.NewSectionReader(file, 0, int64(len(archiveMagic))); {
+	case contains(head, archiveMagic) && archiveHasKernels(file):
+		return contents, false, ErrUnlinked
+	case !contains(io.NewSectionReader(head, 0, int64(len(elf.ELFMAG))), elf.ELFMAG):
 		return contents, false, nil
 	}
 	f, err := elf.NewFile(file)
@@ -44,6 +50,9 @@ func Read(ctx context.Context, pool *ordered.Pool, file io.ReaderAt, size int64)
 		const importsBytes = 8 << 20
 		if contains(io.NewSectionReader(file, 0, importsBytes), registration) {
 			return contents, true, fmt.Errorf("this SYCL program is cut or damaged: %w", err)
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return contents, false, ErrCut
 		}
 		return contents, false, nil
 	}

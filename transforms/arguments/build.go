@@ -69,10 +69,15 @@ func (b *build) admits(s *sighting) bool {
 // describe finds the sizes from before elimination. Exact ones that disagree with one another give none.
 func (b *build) describe(descriptions []*sighting, isOnlyBuild bool) {
 	var misfit *sighting
+	inferred := b.inferred()
+	// Only the host code can show that a dead argument has changed since a file was written.
+	isStale := func(s *sighting) bool {
+		return b.live != nil && inferred != nil && !slices.Equal(s.Sizes, inferred.Sizes)
+	}
 	for _, s := range descriptions {
 		switch {
 		case s.SizesFrom == "":
-		case !b.fits(s.Sizes):
+		case !b.fits(s.Sizes) || isStale(s):
 			misfit = cmp.Or(misfit, s)
 		case len(b.described) > 0 && !slices.Equal(s.Sizes, b.described[0].Sizes):
 			b.doubted = s
@@ -92,7 +97,7 @@ func (b *build) describe(descriptions []*sighting, isOnlyBuild bool) {
 	if b.live != nil && !strings.Contains(b.mask, string(schema.DeadMark)) {
 		b.whole = b.live
 	} else {
-		b.whole = b.inferred()
+		b.whole = inferred
 	}
 }
 

@@ -50,6 +50,8 @@ func byPressure(a, b *builtKernel) int {
 			return 4 - count(k.KnownFailure), k.LiveBytes.V
 		case k.IsNearLimit():
 			return 2, k.LiveBytes.V
+		case k.mayBeOver():
+			return 2, k.TotalBytes.V
 		}
 		return count(!k.IsTwin), k.DeadBytes.V
 	}
@@ -96,7 +98,7 @@ func (s *argumentSection) write(p *page, _ schema.Summary) {
 	}
 	leftOut(p, 2, s.ranking.seen-len(kernels), "kernel")
 	notable := slices.DeleteFunc(slices.Clone(kernels), func(k *builtKernel) bool {
-		return !k.OverLimit.V && !k.IsNearLimit() && (k.IsTwin || k.DeadArgs.V == 0)
+		return !k.OverLimit.V && !k.IsNearLimit() && !k.mayBeOver() && (k.IsTwin || k.DeadArgs.V == 0)
 	})
 	writeDetails(p, notable, s.limits.detailed, "argument detail", func(k *builtKernel) { s.writeDetail(p, k) })
 }
@@ -113,8 +115,14 @@ func (k *builtKernel) title() string {
 	if _, inNamespace, ok := strings.Cut(name, "::detail::"); ok && k.IsTwin {
 		name = inNamespace
 	}
+	if k.Variant > 0 {
+		return name + " in " + k.Source
+	}
 	return inFolder(name, k.Source)
 }
+
+// mayBeOver holds if only elimination could bring the kernel within its limit, and no file shows what it did.
+func (k *builtKernel) mayBeOver() bool { return !k.OverLimit.Valid && k.TotalBytes.Valid }
 
 func (k *builtKernel) note() string {
 	switch {
@@ -122,6 +130,8 @@ func (k *builtKernel) note() string {
 		return "over limit"
 	case k.IsNearLimit():
 		return "near limit"
+	case k.mayBeOver():
+		return "may be over"
 	case k.IsTwin:
 		return "twin"
 	case !k.HasMask && k.TotalArgs != table.Some[int64](0):
@@ -145,6 +155,9 @@ func (s *argumentSection) writeDetail(p *page, k *builtKernel) {
 		live := slices.DeleteFunc(slices.Clone(k.parameters), func(a schema.Parameter) bool { return a.Dead.V })
 		slices.SortStableFunc(live, func(a, b schema.Parameter) int { return cmp.Compare(b.Bytes.V, a.Bytes.V) })
 		writeParameters(p, "Largest live:", live, s.limits.elements)
+	}
+	if k.mayBeOver() {
+		p.paragraph(2, fmt.Sprintf("Its arguments take %s before elimination, and the limit is %s.", counted(k.TotalBytes.V, "byte"), number(k.LimitBytes)))
 	}
 	if k.DeadArgs.V > 0 {
 		dead := slices.DeleteFunc(slices.Clone(k.parameters), func(a schema.Parameter) bool { return !a.Dead.V })

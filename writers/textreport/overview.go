@@ -93,6 +93,9 @@ func (r *Report) headline() string {
 	}
 	add(s.KnownFailures, counted(s.KnownFailures, "known failure"))
 	add(s.FilesFailed, counted(s.FilesFailed, "file")+" failed")
+	if len(parts) == 0 {
+		return "NOTHING MEASURED: no kernel, event or region in " + counted(s.FilesRead, "file") + " read"
+	}
 	return headlineWord(s) + ": " + strings.Join(parts, ", ")
 }
 

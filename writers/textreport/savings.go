@@ -9,7 +9,7 @@ import (
 
 // argumentTotals adds up what elimination saves, over all the SYCL kernels of a run.
 type argumentTotals struct {
-	kernels, twins, near int64
+	kernels, twins, near, variants int64
 	// The arguments of the kernels whose dead ones are known, and the bytes of those whose sizes are too.
 	withArguments, arguments, deadArguments int64
 	withBytes, bytes, deadBytes, inferred   int64
@@ -50,7 +50,7 @@ func (t *argumentTotals) add(k schema.KernelArguments) {
 		t.twins++
 		return
 	}
-	t.kernels++
+	t.kernels, t.variants = t.kernels+1, t.variants+int64(count(k.Variant > 0))
 	if k.DeadArgs.Valid && k.TotalArgs.Valid {
 		t.withArguments, t.arguments, t.deadArguments = t.withArguments+1, t.arguments+k.TotalArgs.V, t.deadArguments+k.DeadArgs.V
 	}
@@ -79,6 +79,9 @@ func (t *argumentTotals) sentences() (sentences []string) {
 	}
 	if t.twins > 0 {
 		sentences = append(sentences, "Range-rounding twins, which these totals leave out: "+number(t.twins))
+	}
+	if t.variants > 0 {
+		sentences = append(sentences, "Further builds of a kernel in its folder, which these totals include: "+number(t.variants))
 	}
 	if t.near > 0 {
 		sentences = append(sentences, "Kernels within 10% of the limit: "+number(t.near))
