@@ -15,6 +15,7 @@ import (
 	"kernlens/internal/regular"
 	"kernlens/internal/schema"
 	"kernlens/pipeline"
+	"kernlens/readers/record"
 )
 
 // givenResult is a result that is offered as the analysis of a folder.
@@ -65,8 +66,32 @@ func (g *givenResult) checkInPlace(ctx context.Context) error {
 			}
 			return nil
 		})
+		if err == nil {
+			err = g.checkNoneRecordedSince(root.Path)
+		}
 		if err != nil {
 			return g.refusal(err)
+		}
+	}
+	return nil
+}
+
+// checkNoneRecordedSince finds a recording or replay that came too late to get a verdict.
+func (g *givenResult) checkNoneRecordedSince(root string) error {
+	if isWithin(g.folder, root) {
+		root = g.folder
+	}
+	for files, err := range walk(root) {
+		if err != nil {
+			return err
+		}
+		for i, name := range files.names {
+			if _, role, _ := record.Classify(name); !role.IsSnapshot() {
+				continue
+			}
+			if status, err := regular.Here.Stat(filepath.Join(root, files.path(i))); err == nil && status.Modified.After(g.Time) {
+				return fmt.Errorf("%s is newer", shown(files.path(i)))
+			}
 		}
 	}
 	return nil
