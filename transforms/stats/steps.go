@@ -170,14 +170,15 @@ func (f *StepFinder) locate() {
 	}
 }
 
-// dropSmall joins levels, closest first, until the medians on the two sides of every step differ enough.
+// dropSmall joins levels, closest first, until the medians on the two sides of every step differ enough, and hold.
 func (f *StepFinder) dropSmall(values []float64, minEffect float64) {
 	for {
 		smallest, smallestAt := math.Inf(1), -1
 		for i, at := range f.steps {
 			from, to := f.around(i)
 			before, after := f.median(values[from:at]), f.median(values[at:to])
-			if change := math.Abs(after - before); change == 0 || change < minEffect*before {
+			change := math.Abs(after - before)
+			if change == 0 || change < minEffect*before || !holds(values[from:at], before, after) || !holds(values[at:to], after, before) {
 				if relative := change / max(before, 1); relative < smallest {
 					smallest, smallestAt = relative, i
 				}
@@ -188,4 +189,18 @@ func (f *StepFinder) dropSmall(values []float64, minEffect float64) {
 		}
 		f.steps = slices.Delete(f.steps, smallestAt, smallestAt+1)
 	}
+}
+
+// holds reports whether enough values are nearer to their level than to the other.
+// Two spikes and a run that is high by chance have a high median too.
+func holds(values []float64, level, other float64) bool {
+	nearer := 0
+	for _, v := range values {
+		if math.Abs(v-level) < math.Abs(v-other) {
+			if nearer++; nearer == minOuterRuns {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -91,3 +91,27 @@ func TestSpikesAreNotSteps(t *testing.T) {
 		}
 	}
 }
+
+// A level at either end needs only three runs, so there two spikes come nearest to being one.
+func TestTwoSpikesAtAnEndAreNoStep(t *testing.T) {
+	const trials = 4000
+	for _, w := range []weather{{60, 0.03, 0, 1.2, 3}, {20, 0.03, 0, 1.2, 3}, {10, 0.03, 0, 1.2, 3}} {
+		random, alarms := rand.New(rand.NewPCG(5, 6)), 0
+		var finder stats.StepFinder
+		for trial := range trials {
+			values := w.series(random, 0, 1)
+			for _, at := range random.Perm(3)[:2] {
+				values[at] *= w.lowestSpike + (w.highestSpike-w.lowestSpike)*random.Float64()
+			}
+			if trial%2 == 0 {
+				slices.Reverse(values)
+			}
+			if steps, _ := finder.Find(values, 0.05); len(steps) > 0 {
+				alarms++
+			}
+		}
+		if t.Logf("%+v: %.2f%% get a step", w, 100*float64(alarms)/trials); alarms > trials/200 {
+			t.Errorf("%+v: %d of %d steady series get a step", w, alarms, trials)
+		}
+	}
+}
