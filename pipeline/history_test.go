@@ -96,3 +96,12 @@ func TestDateAndRequireReplayReachTheResult(t *testing.T) {
 	settings.Rules = []configs.Rule{{Kernel: "f", KnownFailure: true}}
 	analyze(t, pipeline.Options{Settings: settings}, captures).expect(0, notReplayed)
 }
+
+func TestARunNamedAfterItsDateIsNotDatedTwice(t *testing.T) {
+	n := newNights(t)
+	for _, date := range []string{"2026-01-01", "2026-01-02"} {
+		options := pipeline.Options{Settings: configs.Settings{Run: date, Date: date}, Output: filepath.Join(n.root, date)}
+		analyze(t, options, n.record(nightKernel{name: "f_l1"}).path)
+	}
+	n.history().exits(0, "from 2026-01-01 to 2026-01-02\n")
+}

@@ -82,7 +82,11 @@ func describeRun(run schema.ComparedRun) string {
 	if run.Side != "" {
 		return run.Source
 	}
-	return fmt.Sprintf("%s (%s)", run.Name, strings.TrimSuffix(run.Date.Format("2006-01-02 15:04"), " 00:00"))
+	date := strings.TrimSuffix(run.Date.Format("2006-01-02 15:04"), " 00:00")
+	if strings.Contains(run.Name, date) {
+		return run.Name
+	}
+	return run.Name + " (" + date + ")"
 }
 
 func describeDifference(d schema.ContextChange) string {
