@@ -213,31 +213,31 @@ func TestRenderedMarkdownFitsWithManyFailures(t *testing.T) {
 }
 
 func TestBufferMapPlacesAndSizesErrors(t *testing.T) {
-	// 64,000 ones make slices of 1,000. Slice 2 is one ULP off throughout, and slice 63 has a NaN and a 2.
+	// 64,000 ones make slices of 1,000. Slice 63 is one ULP off throughout, but for a 2 and a NaN near its end.
 	var record, replay []byte
 	for i := range 64_000 {
 		bits := math.Float32bits(1)
 		record = binary.LittleEndian.AppendUint32(record, bits)
-		if i/1000 == 2 {
+		if i/1000 == 63 {
 			bits++
 		}
 		replay = binary.LittleEndian.AppendUint32(replay, bits)
 	}
 	c := capture{t, t.TempDir()}
 	c.write("record", record)
-	c.write("replay", putF32(4*63_000, 2)(putF32(4*63_999, float32(math.NaN()))(replay)))
+	c.write("replay", putF32(4*63_900, 2)(putF32(4*63_999, float32(math.NaN()))(replay)))
 	want := schema.BufferMap{
 		SliceElements: some(1000), WrittenSlices: table.Null[uint64]{}, DifferingBySlice: make([]int64, 64), FailingBySlice: make([]int64, 64),
-		HistogramElements: some(64 + 2), ErrorHistogram: make([]int64, 25),
+		HistogramElements: some(64 + 2), ErrorHistogram: make([]int64, 25), FailingHistogramElements: some(2), FailingHistogram: make([]int64, 25),
 	}
-	want.DifferingBySlice[2], want.DifferingBySlice[63], want.FailingBySlice[63] = 1000, 2, 2
-	want.ErrorHistogram[1], want.ErrorHistogram[24] = 64, 1 // 2 is 2^23 floats above 1
+	want.DifferingBySlice[63], want.FailingBySlice[63] = 1000, 2
+	want.ErrorHistogram[1], want.ErrorHistogram[24], want.FailingHistogram[24] = 64, 1, 1 // 2 is 2^23 floats above 1
 	result := filepath.Join(t.TempDir(), "result")
 	o := collect(t, pipeline.Options{Output: result}, func(o pipeline.Options) (*pipeline.Result, error) {
 		return pipeline.Diff(t.Context(), c.file("record"), c.file("replay"), "f32", o)
 	})
 	equal(t, "map", rows(o, schema.Buffers)[0].BufferMap, want)
-	contains(t, rendered(t, result, (*pipeline.Stored).WriteHTML), "A sample: 66 of 1,002 differing elements", "can miss those out of tolerance", `"notFinite":1`)
+	contains(t, rendered(t, result, (*pipeline.Stored).WriteHTML), "Drawn: 2 of 2 out of tolerance, and 64 of 998 within it.", `"notFinite":1`)
 }
 
 func TestNamesCannotSteerATerminalOrBreakXML(t *testing.T) {

@@ -124,8 +124,11 @@ type BufferMap struct {
 	WrittenSlices     table.Null[uint64] `col:"written_slices" doc:"Bit i is set if the recorded kernel changed an element of slice i."`
 	DifferingBySlice  []int64            `col:"differing_by_slice" doc:"differing_elements in each slice; null if there are none."`
 	FailingBySlice    []int64            `col:"failing_by_slice" doc:"out_of_tolerance in each slice; null if there are none."`
-	HistogramElements table.Null[int64]  `col:"histogram_elements" doc:"Elements behind error_histogram: each slice's first 64 that differ, so perhaps not all."`
+	HistogramElements table.Null[int64]  `col:"histogram_elements" doc:"Elements behind error_histogram: each slice's first 64 within tolerance, and its first 64 out of it."`
 	ErrorHistogram    []int64            `col:"error_histogram" doc:"Their finite pairs, by distance in ULPs or between integers: 0, 1, 2-3, 4-7 and so on."`
+
+	FailingHistogramElements table.Null[int64] `col:"failing_histogram_elements" doc:"Those of histogram_elements that are out of tolerance."`
+	FailingHistogram         []int64           `col:"failing_histogram" doc:"Their share of error_histogram."`
 }
 
 // Buffers has one row per buffer of a comparison.

@@ -26,7 +26,7 @@ func TestAnalysis(t *testing.T) {
 	b.says(`[data-kind="snapshot"]`, "bins", "i32 × 61", "7 failing")
 	equal(t, "failing slices", len(b.texts(`[data-kind="snapshot"] rect.red`)), 7)
 	b.says(`[data-kind="snapshot"] rect.red`, "elements 3 to 3", "elements 26 to 26")
-	b.says(`[data-kind="histogram"]`, "from 1 to below 2: 7 elements")
+	b.says(`[data-kind="histogram"] rect.red`, "from 1 to below 2: 7 elements, 7 failing")
 	b.says(`[data-kind="heatMap"]`, "block 4, channel 0: ")
 	b.says(`[data-kind="arguments"]`, "limit: 2,048 bytes")
 	b.says(`[data-kind="arguments"] rect.red`, "360 bytes")

@@ -34,8 +34,9 @@ type facts struct {
 
 	WrittenSlices                    uint64
 	DifferingBySlice, FailingBySlice [64]int64
-	Histogram                        [65]int64
-	Sized                            int64
+	// These have the elements that pass, and then those that fail.
+	Histograms [2][65]int64
+	Sized      [2]int64
 }
 
 func note(t *compare.Tally, a, b []byte, offset int64) {
@@ -141,14 +142,15 @@ func (f *facts) placeWrite(slice int64, wrote bool) {
 func (f *facts) place(slice int64, fails int, t element.Type, e elementwise.Errors) {
 	f.DifferingBySlice[slice]++
 	f.FailingBySlice[slice] += int64(fails)
-	if f.DifferingBySlice[slice] <= 64 && t != element.Unknown {
-		if f.Sized++; e.Any() {
-			f.Histogram[bits.Len64(e.MaxSteps)]++
+	alike := [2]int64{f.DifferingBySlice[slice] - f.FailingBySlice[slice], f.FailingBySlice[slice]}
+	if alike[fails] <= 64 && t != element.Unknown {
+		if f.Sized[fails]++; e.Any() {
+			f.Histograms[fails][bits.Len64(e.MaxSteps)]++
 		}
 	}
 }
 
-func factsOf(r compare.Result, t element.Type) facts {
+func factsOf(r compare.Result) facts {
 	at := func(p compare.Peak) int64 {
 		if !p.Found {
 			return -1
@@ -162,11 +164,11 @@ func factsOf(r compare.Result, t element.Type) facts {
 	}
 	if r.Spread != nil {
 		f.DifferingBySlice, f.FailingBySlice = r.Spread.Differing, r.Spread.Failing
-	}
-	if r.Spread != nil && t != element.Unknown {
-		counts, sized := r.Spread.Histogram()
-		copy(f.Histogram[:], counts)
-		f.Sized = sized
+		for i, sample := range []*compare.Sample{r.Spread.Tolerated, r.Spread.Failed} {
+			counts, sized := compare.Histogram(sample)
+			copy(f.Histograms[i][:], counts)
+			f.Sized[i] = sized
+		}
 	}
 	if r.MaxAbs.Found {
 		f.Low, f.High = r.Low, r.High
@@ -216,7 +218,7 @@ func TestEngineMatchesTheObviousLoop(t *testing.T) {
 			r.Fatal(err)
 		}
 		for i, region := range regions {
-			if difference := gocmp.Diff(obvious(f, region), factsOf(results[i], region.Type)); difference != "" {
+			if difference := gocmp.Diff(obvious(f, region), factsOf(results[i])); difference != "" {
 				r.Fatalf("%+v (-want +got):\n%s", region, difference)
 			}
 		}

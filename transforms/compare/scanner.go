@@ -101,7 +101,7 @@ func (s *scanner) compareBlock(from, to int, r *Result) {
 	if r.Spread == nil {
 		r.Spread = new(Spread)
 	}
-	s.spread(from, record, replay, differing.Elements, int64(score.Count), r.Spread)
+	s.spread(from, record, replay, mismatches{differing.Elements, int64(score.Count)}, r.Spread)
 	r.Hopeless = r.Hopeless || score.Hopeless != 0
 	r.NeededAbs = max(r.NeededAbs, score.NeededAbs)
 	if score.Any() {

@@ -108,8 +108,10 @@ func bufferMap(region compare.Region, result *compare.Result, hasInput bool) sch
 		m.FailingBySlice = slices.Clone(result.Spread.Failing[:used])
 	}
 	if region.Type != element.Unknown {
-		counts, elements := result.Spread.Histogram()
+		counts, elements := compare.Histogram(result.Spread.Tolerated, result.Spread.Failed)
 		m.ErrorHistogram, m.HistogramElements = counts, table.Some(elements)
+		counts, elements = compare.Histogram(result.Spread.Failed)
+		m.FailingHistogram, m.FailingHistogramElements = counts, table.Some(elements)
 	}
 	return m
 }

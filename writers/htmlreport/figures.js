@@ -99,35 +99,45 @@ function binEdge(bin) {
 }
 
 const histogram = {
-	draw({buffer, isFloat, isSample, counts, notFinite}) {
-		const first = Math.max(counts.findIndex(n => n > 0) - 2, counts[0] ? 0 : 1);
-		const bins = Array.from({length: Math.max(counts.length + 1 - first, 6)}, (_, i) => ({
-			edge: binEdge(first + i), name: `from ${binEdge(first + i)} to below ${binEdge(first + i + 1)}`, n: counts[first + i] ?? 0, paint: 'violet',
+	draw({buffer, isFloat, isSample, all, failing, largestBin}) {
+		const first = Math.max(all.counts.findIndex(n => n > 0) - 2, all.counts[0] ? 0 : 1);
+		const bins = Array.from({length: Math.max(largestBin + 2 - first, 6)}, (_, i) => ({
+			edge: binEdge(first + i), name: `from ${binEdge(first + i)} to below ${binEdge(first + i + 1)}`,
+			n: all.counts[first + i] ?? 0, failed: failing.counts[first + i] ?? 0,
 		}));
-		if (notFinite) {
-			bins.push({name: 'NaN or infinity', n: notFinite, paint: 'red'});
+		if (all.notFinite) {
+			bins.push({edge: 'NaN', name: 'NaN or infinity', n: all.notFinite, failed: failing.notFinite, isApart: true});
 		}
-		const [width, left, bottom] = [440, 44, 138];
+		const [width, left, bottom, leastTall] = [440, 44, 138, 4];
 		const drawing = new Drawing(width, 178);
-		const [tallest, step] = [most(bins.map(bin => bin.n)), (width - left - 16) / bins.length];
-		const y = scale(0, tallest, bottom, 18);
+		const [tallest, apart] = [most(bins.map(bin => bin.n)), all.notFinite ? 24 : 0];
+		const step = (width - left - 16 - apart) / bins.length;
+		const y = scale(0, tallest, bottom, 24);
+		const height = n => n && Math.max(bottom - y(n), leastTall);
 		for (const n of ticks(0, tallest, 4, 1)) {
 			drawing.line('rule', left, y(n), width, y(n));
 			drawing.text('', left - 6, y(n), number(n), 'end');
 		}
 		const labelEvery = Math.ceil(30 / step);
 		bins.forEach((bin, i) => {
-			const [x, tall] = [left + i * step, bin.n && Math.max(bottom - y(bin.n), 2)];
-			drawing.box(bin.paint, x, bottom - tall, step - 1.5, tall, `${bin.name}: ${counted(bin.n, 'element')}`);
+			const x = left + i * step + (bin.isApart ? apart : 0);
+			const [red, yellow] = [height(bin.failed), height(bin.n - bin.failed)];
+			const tip = `${bin.name}: ${counted(bin.n, 'element')}, ${number(bin.failed)} failing`;
+			drawing.box('red', x, bottom - red, step - 1.5, red, tip);
+			drawing.box('yellow', x, bottom - red - yellow, step - 1.5, yellow, tip);
 			if (bin.n && step > 34) {
-				drawing.text('ink', x + step / 2, bottom - tall - 9, number(bin.n), 'middle');
+				drawing.text('ink', x + step / 2, bottom - red - yellow - 9, number(bin.n), 'middle');
 			}
-			if (bin.edge && i % labelEvery === 0) {
-				drawing.text('', x, bottom + 12, bin.edge, 'middle');
+			if (isSample && first + i === largestBin && !bin.n) {
+				drawing.text('ink', x + step / 2, bottom - 22, 'largest', 'middle');
+				drawing.text('ink', x + step / 2, bottom - 8, '↓', 'middle');
+			}
+			if (bin.isApart || i % labelEvery === 0) {
+				drawing.text('', bin.isApart ? x + step / 2 : x, bottom + 12, bin.edge, 'middle');
 			}
 		});
 		drawing.text('', (left + width) / 2, 168, isFloat ? 'distance from the recorded value, in ULPs' : 'distance from the recorded value', 'middle');
-		return {drawing, size: 'narrow', keys: notFinite ? {red: 'NaN or infinity'} : {}, title: `Errors in ${buffer}${isSample ? ' (a sample)' : ''}`};
+		return {drawing, size: 'narrow', keys: {yellow: 'within tolerance', red: 'fails'}, title: `Errors in ${buffer}${isSample ? ' (a sample)' : ''}`};
 	},
 };
 

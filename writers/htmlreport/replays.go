@@ -3,6 +3,7 @@ package htmlreport
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 
@@ -38,11 +39,25 @@ type bufferMap struct {
 }
 
 type histogram struct {
-	Buffer    string  `json:"buffer"`
-	IsFloat   bool    `json:"isFloat"`
-	IsSample  bool    `json:"isSample"`
+	Buffer   string      `json:"buffer"`
+	IsFloat  bool        `json:"isFloat"`
+	IsSample bool        `json:"isSample"`
+	All      errorCounts `json:"all"`
+	Failing  errorCounts `json:"failing"`
+	// LargestBin is that of the buffer's largest distance, which a sample may lack.
+	LargestBin int `json:"largestBin"`
+}
+
+type errorCounts struct {
 	Counts    []int64 `json:"counts"`
 	NotFinite int64   `json:"notFinite"`
+}
+
+func newErrorCounts(counts []int64, elements int64) errorCounts {
+	for _, n := range counts {
+		elements -= n
+	}
+	return errorCounts{append([]int64{}, counts...), elements}
 }
 
 type replay struct {
@@ -159,22 +174,18 @@ func (c *replay) snapshot() figure {
 }
 
 func errorHistogram(b *schema.Buffer) figure {
+	drawn, failing, largest := b.HistogramElements.V, b.FailingHistogramElements.V, cmp.Or(b.MaxULP, b.MaxAbsInteger)
 	h := &histogram{
-		Buffer: textreport.Fit(b.Buffer, 100), IsFloat: b.RTol.Valid, IsSample: b.HistogramElements.V < b.DifferingElements.V,
-		Counts: append([]int64{}, b.ErrorHistogram...), NotFinite: b.HistogramElements.V,
+		Buffer: textreport.Fit(b.Buffer, 100), IsFloat: b.RTol.Valid, IsSample: drawn < b.DifferingElements.V,
+		All: newErrorCounts(b.ErrorHistogram, drawn), Failing: newErrorCounts(b.FailingHistogram, failing), LargestBin: bits.Len64(largest.V),
 	}
-	for _, n := range h.Counts {
-		h.NotFinite -= n
-	}
-	differing := textreport.Counted(b.DifferingElements.V, "differing element")
-	note := "Made from every difference: " + differing + "."
+	note := "Made from every difference: " + textreport.Counted(b.DifferingElements.V, "differing element") + "."
 	if h.IsSample {
-		note = fmt.Sprintf("A sample: %s of %s, the first %d in each slice of the map.", textreport.Number(b.HistogramElements.V), differing, schema.SizedPerSlice)
-		if b.RTol.Valid && b.OutOfTolerance.V > 0 && b.OutOfTolerance.V < b.DifferingElements.V {
-			note += " It can miss those out of tolerance, which the map counts in full."
-		}
+		number := textreport.Number[int64]
+		note = fmt.Sprintf("Drawn: %s of %s out of tolerance, and %s of %s within it. They are the first %d of each kind in each slice of the map.",
+			number(failing), number(b.OutOfTolerance.V), number(drawn-failing), number(b.DifferingElements.V-b.OutOfTolerance.V), schema.SizedPerSlice)
 	}
-	if largest := cmp.Or(b.MaxULP, b.MaxAbsInteger); largest.Valid {
+	if largest.Valid {
 		note += fmt.Sprintf(" The largest finite distance in the whole buffer is %d.", largest.V)
 	}
 	return figure{Note: note, Histogram: h}
