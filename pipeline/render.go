@@ -44,6 +44,9 @@ func (s *Stored) render(ctx context.Context, w io.Writer, write func(io.Writer, 
 	if err != nil {
 		return err
 	}
+	if shard := s.manifest.Shard; shard != nil {
+		report.MarkShard(Shard{shard.Index, shard.Count}.String())
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := write(out, report); err != nil {
 		return err

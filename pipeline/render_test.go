@@ -212,6 +212,13 @@ func TestRenderedMarkdownFitsWithManyFailures(t *testing.T) {
 	contains(t, page, fmt.Sprintf("Left out: %d more checks", counts.Errors+counts.Failures-30))
 }
 
+func TestAShardIsNotRenderedAsAWholeRun(t *testing.T) {
+	output := t.TempDir()
+	shardInto(t, output, pipeline.Shard{Index: 0, Count: 2}, configs.Settings{Run: "night"}, samples+"/v23-pipeline", samples+"/v23-stencil-fma")
+	contains(t, rendered(t, output, (*pipeline.Stored).WriteMarkdown), "## ➖ SHARD 0/2: PASS")
+	contains(t, rendered(t, output, (*pipeline.Stored).WriteJUnit), "night (shard 0/2)", `<skipped message="shard: merge them`)
+}
+
 func TestBufferMapPlacesAndSizesErrors(t *testing.T) {
 	// 64,000 ones make slices of 1,000. Slice 63 is one ULP off throughout, but for a 2 and a NaN near its end.
 	var record, replay []byte

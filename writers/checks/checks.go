@@ -147,6 +147,12 @@ func (r *Report) addRun() {
 	r.Checks = append(r.Checks, Check{Kind: wholeRun, Outcome: outcome, Verdict: verdict, Name: "run", Message: message})
 }
 
+// MarkShard keeps one part of a run from passing for the whole.
+func (r *Report) MarkShard(shard string) {
+	r.Headline, r.Run.Run = "SHARD "+shard+": "+r.Headline, r.Run.Run+" (shard "+shard+")"
+	r.Checks = append(r.Checks, Check{Kind: wholeRun, Outcome: Unverified, Verdict: "shard", Name: "the other shards", Message: "merge them to judge the run"})
+}
+
 // Outcome is that of the whole run. It is Passed only if every check passed.
 func (r *Report) Outcome() Outcome {
 	switch {
