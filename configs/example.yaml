@@ -15,6 +15,7 @@ stale_after: 1m
 # For compare and history.
 min_effect: 0.05
 threshold: 0
+fail_within: 1
 thresholds:
   total_cycles: 0.02
 

@@ -41,6 +41,8 @@ type Settings struct {
 	Threshold float64 `json:"threshold,omitempty"`
 	// Thresholds replaces either of the two for the metrics that it names.
 	Thresholds map[string]float64 `json:"thresholds,omitempty"`
+	// FailWithin makes history fail on a regression in so many of the latest runs; by default none.
+	FailWithin int `json:"fail_within,omitempty"`
 	// WorstElements is how many elements are kept for each buffer; by default 10.
 	WorstElements int `json:"worst_elements,omitempty"`
 	// StaleAfter is how much older than its recording a replay may be: a
@@ -129,6 +131,9 @@ func (s Settings) Validate() error {
 	}
 	if s.Jobs < 0 {
 		problems = append(problems, fmt.Errorf("jobs: %d is negative", s.Jobs))
+	}
+	if s.FailWithin < 0 {
+		problems = append(problems, fmt.Errorf("fail_within: %d is negative", s.FailWithin))
 	}
 	if s.ArgumentLimit < 0 {
 		problems = append(problems, fmt.Errorf("argument_limit: %d is negative", s.ArgumentLimit))

@@ -17,8 +17,17 @@ shift 2
 night=${NIGHT:-$(date -u +%F)}
 tonight=$store/nights/$night reports=$store/reports
 
-# A kernel that was never replayed must not look like one that passed.
+# A kernel that was never replayed, or that has vanished, must not look like one that passed.
 export KERNLENS_REQUIRE_REPLAY=${KERNLENS_REQUIRE_REPLAY:-true}
+# History fails on a step tonight, which compare misses if last night lacked the input. Set 5 or so to fail on slower times too.
+export KERNLENS_FAIL_WITHIN=${KERNLENS_FAIL_WITHIN:-1}
+
+# A settings file is for all three commands.
+previous=
+for flag; do
+	if [[ $previous = --config || $flag = --config=* ]]; then export KERNLENS_CONFIG=${flag#--config=}; fi
+	previous=$flag
+done
 
 # An earlier night's reports must not be published as tonight's.
 mkdir -p "$store/nights" "$reports"
@@ -32,20 +41,25 @@ step() {
 	kernlens "$command" "$@" -o "$result" || status=$?
 	case $status in
 	0) ;;
-	1) worst=1 ;;
-	3) ((worst == 1)) || worst=3 ;;
-	*) exit 2 ;;
+	1) ((worst == 2)) || worst=1 ;;
+	3) ((worst != 0)) || worst=3 ;;
+	*)
+		[[ $command != analyze ]] || exit 2
+		printf '## ❌ kernlens %s could not run\n\nThe log of the job says why.\n\n' "$command" >>"$reports/summary.md"
+		worst=2
+		return
+		;;
 	esac
 	kernlens report "$result" --format html >"$reports/$command.html" || exit 2
 	kernlens report "$result" --format markdown >>"$reports/summary.md" || exit 2
-	[[ $command = history ]] || kernlens report "$result" --format junit >"$reports/$command.xml" || exit 2
+	kernlens report "$result" --format junit >"$reports/$command.xml" || exit 2
 }
 
 step analyze "$tonight" "$captures" --run "$night" --date "$night" "$@"
 
 before=
 for result in "$store"/nights/*; do
-	if [[ $result < $tonight ]]; then before=$result; fi
+	if [[ $result < $tonight && -f $result/manifest.json ]]; then before=$result; fi
 done
 if [[ $before ]]; then
 	# One night a side settles the exact metrics. Times need more, so history is what finds their steps.

@@ -93,11 +93,11 @@ func History(ctx context.Context, folder string, options Options) (*Changes, err
 		return nil, err
 	}
 	withPoints := options.Output != "" || options.OnBatch != nil
-	tally, err := s.History(ctx, s.runs, withPoints, func(t changes.Trends) error {
+	outcome, err := s.History(ctx, s.runs, withPoints, func(t changes.Trends) error {
 		return s.emit(ctx, t.ChangePoints.Record(), t.Series.Record(), t.Points.Record())
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s.finish(ctx, changes.Outcome{Tally: tally})
+	return s.finish(ctx, outcome)
 }

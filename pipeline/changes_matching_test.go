@@ -138,3 +138,27 @@ func TestAKernelThatCouldNotBeReadIsNotRemoved(t *testing.T) {
 	result := n.compare(base, n.of(broken.path)).exits(3, "failed to read an input in its folder")
 	equal(t, "removed", result.Removed, 0)
 }
+
+func TestVerifiedKernelsCannotVanishUnseen(t *testing.T) {
+	n, required := newNights(t), configs.Settings{RequireReplay: true}
+	log := []byte(sampleText(t, "events/well_mapped/emi.log"))
+	night := func(kernels ...nightKernel) []string {
+		captures := n.record(kernels...)
+		captures.write("run.log", log)
+		return []string{n.of(captures.path)}
+	}
+	both, one, none := night(nightKernel{name: "f_l1"}, nightKernel{name: "g_l1"}), night(nightKernel{name: "f_l1"}), night()
+	n.compareWith(configs.Settings{}, both, none).exits(3, "no recording at all")
+	n.compareWith(configs.Settings{}, both, one).exits(0, "1 removed")
+	n.compareWith(required, both, one).exits(3, "the settings require a replay")
+	n.compareWith(required, one, both).exits(0, "1 added")
+	required.Rules = []configs.Rule{{Kernel: "g", KnownFailure: true}}
+	n.compareWith(required, both, one).exits(0)
+}
+
+func TestOneBadBaseRunDoesNotPassALastingFault(t *testing.T) {
+	n := newNights(t)
+	night := func(replay string) string { return n.ofKernels(nightKernel{name: "f_l1", replay: replay}) }
+	n.compare(night(""), night("wrong"), night(""), night(""), night("wrong"), night("wrong")).
+		exits(0, "1 of 3 base runs and 2 of 3 new").shows("verdict", "f:1 diverged>diverged inconclusive")
+}

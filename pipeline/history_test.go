@@ -43,6 +43,7 @@ func eventfulNights(t *testing.T) *nights {
 func TestHistoryNamesTheFirstRunAfterEachStep(t *testing.T) {
 	h := eventfulNights(t).history().exits(0, "3 change points", "night8 (2008-03-14)", "with label night: night7 -> night8")
 	h.steps("moving:13 time_ns at night8: 1010>1310 regressed", "breaking:1 verdict at night10: 0>4 regressed", "late:1 time_ns at night9: 1000>500 improved")
+	h.exits(0, "VARIED WITHOUT A STEP spiking:1: verdict between identical and not_replayed")
 	late := only(t, rows(h.tables, schema.AllSeries), func(s schema.Series) bool { return s.KernelKey == "late:1" && s.Noisy })
 	var runs []int64
 	for _, p := range rows(h.tables, schema.SeriesPoints) {
@@ -51,6 +52,21 @@ func TestHistoryNamesTheFirstRunAfterEachStep(t *testing.T) {
 		}
 	}
 	equal(t, "the runs that have it", runs, []int64{1, 2, 3, 5, 6, 7, 8, 9, 10, 11})
+}
+
+func TestHistoryFailsOnlyOnARecentRegression(t *testing.T) {
+	n := eventfulNights(t)
+	history := func(within int, rules ...configs.Rule) *studied {
+		return n.study(configs.Settings{FailWithin: within, Rules: rules}, func(o pipeline.Options) (*pipeline.Changes, error) {
+			return pipeline.History(t.Context(), n.root, o)
+		})
+	}
+	// Of twelve nights, the tenth diverges, the ninth improves and the eighth is slower.
+	known := configs.Rule{Kernel: "breaking", KnownFailure: true}
+	history(2).exits(0)
+	history(3).exits(1, "RECENT REGRESSION")
+	history(4, known).exits(0)
+	history(5, known).exits(1)
 }
 
 func TestStudiesAreStoredAndDoNotDependOnTheWorkers(t *testing.T) {
@@ -103,5 +119,5 @@ func TestARunNamedAfterItsDateIsNotDatedTwice(t *testing.T) {
 		options := pipeline.Options{Settings: configs.Settings{Run: date, Date: date}, Output: filepath.Join(n.root, date)}
 		analyze(t, options, n.record(nightKernel{name: "f_l1"}).path)
 	}
-	n.history().exits(0, "from 2026-01-01 to 2026-01-02\n")
+	n.history().exits(0, "from 2026-01-01 to 2026-01-02 A step")
 }

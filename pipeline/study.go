@@ -44,7 +44,9 @@ func newStudy(command string, options Options) (*study, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &study{run: r, Study: changes.Study{Pool: r.pool, Rules: r.analyzer.Rules}, text: textreport.NewChanges(false)}
+	s := &study{run: r, text: textreport.NewChanges(false), Study: changes.Study{
+		Pool: r.pool, Rules: r.analyzer.Rules, RequireReplay: options.Settings.RequireReplay, FailWithin: options.Settings.FailWithin,
+	}}
 	if s.Thresholds, err = thresholds(options.Settings); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
@@ -92,7 +94,7 @@ func (s *study) problem(severity schema.Severity, source, message string) {
 
 // nothingRead is the error for paths that gave no run.
 func (s *study) nothingRead(where string) error {
-	lines := []string{"no result folder of analyze or diff could be read " + where}
+	lines := []string{"no result folder of analyze or diff could be read " + where + "; `kernlens analyze -o` makes one from captures"}
 	for _, p := range s.problems[:min(len(s.problems), 10)] {
 		lines = append(lines, textreport.Printable(p.Source+": "+p.Message))
 	}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# examples/nightly.sh over sixteen nights, and then every query of docs/notebooks.md on what it stored.
+# examples/nightly.sh over three weeks, and then every query of docs/notebooks.md on what it stored.
 set -euo pipefail
 project=$PWD samples=$PWD/testdata
 cd "$SCRATCH"
@@ -7,10 +7,10 @@ mkdir bin captures
 ln -s "$KERNLENS_BINARY" bin/kernlens
 export PATH=$PWD/bin:$PATH GITHUB_STEP_SUMMARY=$PWD/job.md
 
-# night DAY EXIT_CODE COMPILER
+# night DAY EXIT_CODE COMPILER [FLAG...]
 night() {
 	local status=0
-	NIGHT=2026-03-$1 "$project/examples/nightly.sh" captures "the store" --label "compiler=$3" >log 2>&1 || status=$?
+	NIGHT=2026-03-$1 "$project/examples/nightly.sh" captures "the store" --label "compiler=$3" "${@:4}" >log 2>&1 || status=$?
 	[[ $status = "$2" ]] || { cat log; echo "night $1 exited with $status, not $2"; exit 1; }
 }
 # failures REPORT CASES holds the failed cases of a JUnit report, as another XML parser reads them, to a list.
@@ -62,7 +62,27 @@ night 16 1 23
 failures analyze "replay.v23-stencil-fma smooth:3"
 failures compare "verdict.v23-stencil-fma smooth:3"
 
+echo "a regression after a night that lacked its input fails, unless the settings file allows it"
+cp "$samples/record/v23-stencil-fma"/* captures/v23-stencil-fma
+touch captures/*/* "the store/nights/2026-03-16.log"
+cp "$samples/events/well_mapped/emi.log" captures/late.log
+night 17 0 23
+rm captures/late.log
+night 18 0 23
+cp "$samples/events/loop_transfers/timed.log" captures/late.log
+night 19 1 23
+failures compare "" && failures history "run run"
+echo 'rules: [{folder: ".", known_failure: true}]' >settings.yaml
+night 19 0 23 --config settings.yaml
+
+echo "recordings that vanish are no pass, and a damaged night is named in the summary"
+rm -r captures/v23-pipeline
+night 20 3 23
+: >"the store/nights/2026-03-20/divergence.parquet"
+night 21 2 23
+grep -q 'compare could not run' "the store/reports/summary.md"
+
 echo "a night that cannot run leaves no report to publish"
 rm -r captures
-night 17 2 23
+night 22 2 23
 [[ -z $(ls "the store/reports") ]]

@@ -188,7 +188,7 @@ type Change struct {
 	SamplesNeeded table.Null[int64]   `col:"samples_needed" doc:"Where there are too few samples, how many each side needs."`
 	Verdict       ChangeVerdict       `col:"verdict" doc:"regressed, improved, unchanged, inconclusive, added or removed."`
 	Reason        string              `col:"reason" doc:"Why the verdict is inconclusive, or what else a reader must know about it."`
-	Incomplete    bool                `col:"incomplete" doc:"An input failed or the pairing is ambiguous, which exits 3."`
+	Incomplete    bool                `col:"incomplete" doc:"An input failed, the pairing is ambiguous or a verified kernel is missed, which exits 3."`
 	KnownFailure  bool                `col:"known_failure" doc:"The settings keep this row out of the exit code."`
 }
 

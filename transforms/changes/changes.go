@@ -20,7 +20,11 @@ type Study struct {
 	Thresholds []float64
 	// Rules may excuse a kernel.
 	Rules rules.Set
-	Pool  *ordered.Pool
+	// RequireReplay leaves a comparison incomplete if a verified kernel is gone.
+	RequireReplay bool
+	// FailWithin fails a history that has a regression in so many of its latest runs.
+	FailWithin int
+	Pool       *ordered.Pool
 }
 
 // chunkTracks is how many tracks one task takes.
@@ -38,6 +42,12 @@ func (s *Study) subject(t *tracks.Track, variant string) schema.Subject {
 		KernelID: schema.KernelID{Kernel: t.Symbol, KernelKey: t.Key},
 		Folder:   t.Folder, Variant: variant,
 	}
+}
+
+// excuses reports whether a regression is a known failure, by these settings or by those of its latest run.
+func (s *Study) excuses(t *tracks.Track, metric measures.Metric) bool {
+	return t.KnownFailure && metric == measures.Verdict ||
+		len(s.Rules) > 0 && s.Rules.ForKernel(t.Folder, schema.KernelID{Kernel: t.Symbol, KernelKey: t.Key}).KnownFailure()
 }
 
 // Tally counts verdicts for each of [measures.Metrics].

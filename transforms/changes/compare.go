@@ -12,13 +12,18 @@ import (
 	"kernlens/transforms/tracks"
 )
 
-// Outcome sums up a comparison.
+// Outcome sums up a comparison or a history.
 type Outcome struct {
 	Tally
 	// Failed is set by a regression that the settings do not excuse, and Incomplete by a row that could not be judged.
 	Failed, Incomplete bool
 	// InCommon counts the figures that both sides have.
 	InCommon int
+}
+
+func (o *Outcome) add(part Outcome) {
+	o.Tally.add(part.Tally)
+	o.Failed, o.Incomplete, o.InCommon = o.Failed || part.Failed, o.Incomplete || part.Incomplete, o.InCommon+part.InCommon
 }
 
 // comparison is a study whose runs from firstNew on are the new side.
@@ -53,8 +58,7 @@ func (s *Study) Compare(ctx context.Context, baseRuns int, emit func(table.Batch
 		}
 		return part{outcome, schema.Changes.Batch(*rows)}, nil
 	}, func(p part) error {
-		whole.add(p.Tally)
-		whole.Failed, whole.Incomplete, whole.InCommon = whole.Failed || p.Failed, whole.Incomplete || p.Incomplete, whole.InCommon+p.InCommon
+		whole.add(p.Outcome)
 		return emit(p.rows)
 	})
 	return whole, err
@@ -111,12 +115,11 @@ func (c *comparison) appendRows(rows []schema.Change, track int, outcome *Outcom
 	if t.First < c.firstNew {
 		common.BaseKernelKey = t.IdentityIn(c.firstNew - 1).Key
 	}
-	excused := len(c.Rules) > 0 && c.Rules.ForKernel(t.Folder, common.KernelID).KnownFailure()
 	for i := range t.Series {
 		series := &t.Series[i]
 		rows = append(rows, common)
 		row, scale := &rows[len(rows)-1], c.scale(series.Metric)
-		row.MetricFacts, row.KnownFailure = *series.Metric.Facts(), excused || t.KnownFailure && series.Metric == measures.Verdict
+		row.MetricFacts, row.KnownFailure = *series.Metric.Facts(), c.excuses(t, series.Metric)
 		var j judgement
 		if c.isTested(series) {
 			j, trials = scale.conclude(&trials[0], row).withCircumstances(t, 0, c.lastNew), trials[1:]

@@ -1,6 +1,8 @@
 package changes
 
 import (
+	"fmt"
+
 	"kernlens/internal/schema"
 	"kernlens/transforms/tracks"
 )
@@ -28,14 +30,26 @@ func (s scale) compareExact(base, next []tracks.Point) (j judgement, from, to *t
 		return j, worstBase, worstNext
 	}
 	// A fix that the latest base run had must not be lost behind the nights before it.
-	if latest := &base[len(base)-1]; s.judge(*latest, *bestNext).verdict == schema.Regressed {
+	latest := &base[len(base)-1]
+	if s.judge(*latest, *bestNext).verdict == schema.Regressed {
 		return judgement{schema.Regressed, "against the latest base run; the earlier ones differ from it"}, latest, worstNext
 	}
 	switch {
 	case s.judge(*bestBase, *worstNext).verdict == schema.Improved:
 		return judgement{verdict: schema.Improved}, bestBase, worstNext
-	case j.verdict == schema.Unchanged && !s.differs(bestBase.Value, bestNext.Value):
+	case j.verdict == schema.Unchanged && !s.differs(bestBase.Value, bestNext.Value) && s.judge(*latest, next[len(next)-1]).verdict != schema.Regressed:
 		return judgement{schema.Unchanged, "it varies alike among the runs of both sides"}, worstBase, worstNext
 	}
-	return judgement{schema.Inconclusive, "it varies among the runs of a side; the worst of each is shown"}, worstBase, worstNext
+	reason := fmt.Sprintf("it varies among the runs of a side; shown is the worst, which %d of %d base runs and %d of %d new ones have",
+		occurrences(base, worstBase.Value), len(base), occurrences(next, worstNext.Value), len(next))
+	return judgement{schema.Inconclusive, reason}, worstBase, worstNext
+}
+
+func occurrences(points []tracks.Point, value float64) (n int) {
+	for _, p := range points {
+		if p.Value == value {
+			n++
+		}
+	}
+	return n
 }

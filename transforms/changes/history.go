@@ -21,24 +21,24 @@ type Trends struct {
 }
 
 // History emits the series of a study of these runs, and their change points. Their points are left out unless withPoints is set.
-func (s *Study) History(ctx context.Context, runs []schema.ComparedRun, withPoints bool, emit func(Trends) error) (Tally, error) {
+func (s *Study) History(ctx context.Context, runs []schema.ComparedRun, withPoints bool, emit func(Trends) error) (Outcome, error) {
 	variants, firstSeries := s.Tracks.Variants(), make([]int64, len(s.Tracks.Tracks)+1)
 	for i, t := range s.Tracks.Tracks {
 		firstSeries[i+1] = firstSeries[i] + int64(len(t.Series))
 	}
 	type part struct {
 		Trends
-		tally Tally
+		Outcome
 	}
 	// The more runs, the fewer tracks a task takes, which bounds the points that wait for their turn.
 	const chunkPoints = 1 << 14
 	size := min(chunkTracks, 1+chunkPoints/len(runs))
 	historians := sync.Pool{New: func() any { return &historian{Study: s, runs: runs} }}
-	whole := newTally()
-	return whole, ordered.Map(ctx, s.Pool, (len(variants)+size-1)/size, func(chunk int) (part, error) {
+	whole := Outcome{Tally: newTally()}
+	err := ordered.Map(ctx, s.Pool, (len(variants)+size-1)/size, func(chunk int) (part, error) {
 		h := historians.Get().(*historian)
 		defer historians.Put(h)
-		h.tally, h.series, h.changePoints, h.points = newTally(), h.series[:0], h.changePoints[:0], h.points[:0]
+		h.outcome, h.series, h.changePoints, h.points = Outcome{Tally: newTally()}, h.series[:0], h.changePoints[:0], h.points[:0]
 		for i := chunk * size; i < min((chunk+1)*size, len(variants)); i++ {
 			t := s.Tracks.Tracks[i]
 			for at := range t.Series {
@@ -48,11 +48,12 @@ func (s *Study) History(ctx context.Context, runs []schema.ComparedRun, withPoin
 				}
 			}
 		}
-		return part{Trends{schema.ChangePoints.Batch(h.changePoints), schema.AllSeries.Batch(h.series), schema.SeriesPoints.Batch(h.points)}, h.tally}, nil
+		return part{Trends{schema.ChangePoints.Batch(h.changePoints), schema.AllSeries.Batch(h.series), schema.SeriesPoints.Batch(h.points)}, h.outcome}, nil
 	}, func(p part) error {
-		whole.add(p.tally)
+		whole.add(p.Outcome)
 		return emit(p.Trends)
 	})
+	return whole, err
 }
 
 // historian is the working memory of one task.
@@ -62,7 +63,7 @@ type historian struct {
 	finder stats.StepFinder
 	values []float64
 
-	tally        Tally
+	outcome      Outcome
 	series       []schema.Series
 	changePoints []schema.ChangePoint
 	points       []schema.SeriesPoint
@@ -77,7 +78,7 @@ func (h *historian) addPoints(id schema.SeriesID, points []tracks.Point) {
 }
 
 func (h *historian) follow(id schema.SeriesID, t *tracks.Track, series *tracks.Series) {
-	points, scale, tally := series.Points, h.scale(series.Metric), &h.tally[series.Metric]
+	points, scale, tally := series.Points, h.scale(series.Metric), &h.outcome.Tally[series.Metric]
 	h.values = h.values[:0]
 	for _, p := range points {
 		h.values = append(h.values, p.Value)
@@ -109,6 +110,9 @@ func (h *historian) follow(id schema.SeriesID, t *tracks.Track, series *tracks.S
 		point.BaseSamples, point.NewSamples = int64(at-bounds[i]), int64(bounds[i+2]-at)
 		h.changePoints, level = append(h.changePoints, point), next
 		tally.count(j.verdict)
+		if j.verdict == schema.Regressed && len(h.runs)-int(points[at].Run) <= h.FailWithin && !h.excuses(t, series.Metric) {
+			h.outcome.Failed = true
+		}
 	}
 	row.Latest, row.ChangePoints = table.Some(level.Value), int64(len(steps))
 	h.series = append(h.series, row)

@@ -16,6 +16,8 @@ type strays struct {
 	kernels   map[strayKernel]bool
 	// verified holds the functions that lost a verified kernel.
 	verified map[*tracks.Track]bool
+	// newVerdicts is set if the new side has any verdict at all.
+	newVerdicts bool
 }
 
 // strayFunction is a function, by its first track, on one side.
@@ -31,8 +33,9 @@ type strayKernel struct {
 }
 
 func (c *comparison) findStrays() {
-	c.strays = strays{map[strayFunction]bool{}, map[strayKernel]bool{}, map[*tracks.Track]bool{}}
+	c.strays = strays{functions: map[strayFunction]bool{}, kernels: map[strayKernel]bool{}, verified: map[*tracks.Track]bool{}}
 	for _, t := range c.Tracks.Tracks {
+		c.strays.newVerdicts = c.strays.newVerdicts || t.Last >= c.firstNew && hasVerdict(t)
 		function := strayFunction{t.Relatives()[0], schema.NewSide}
 		if t.Last < c.firstNew {
 			function.side = schema.BaseSide
@@ -44,9 +47,12 @@ func (c *comparison) findStrays() {
 	}
 }
 
+func hasVerdict(t *tracks.Track) bool {
+	return len(t.Series) > 0 && t.Series[0].Metric == measures.Verdict
+}
+
 func isVerified(t *tracks.Track) bool {
-	return len(t.Series) > 0 && t.Series[0].Metric == measures.Verdict &&
-		!slices.ContainsFunc(t.Series[0].Points, func(p tracks.Point) bool { return !verified(p.Value) })
+	return hasVerdict(t) && !slices.ContainsFunc(t.Series[0].Points, func(p tracks.Point) bool { return !verified(p.Value) })
 }
 
 // judgeOneSided explains a metric that one side lacks, and says whether that leaves the comparison incomplete.
@@ -70,6 +76,11 @@ func (c *comparison) judgeOneSided(t *tracks.Track, lacksNew bool) (j judgement,
 		// What was verified must not leave as removed and come back unverified as added.
 		hidden := !lacksNew && c.strays.verified[other.first] && !isVerified(t)
 		return judgement{verdict, fmt.Sprintf("it may be one of its function's that only the %s side has", lacking)}, hidden
+	// A capture step that crashed looks just like kernels that were removed.
+	case lacksNew && isVerified(t) && !c.strays.newVerdicts:
+		return judgement{verdict, "it was verified, and the new side has no recording at all"}, true
+	case lacksNew && isVerified(t) && c.RequireReplay:
+		return judgement{verdict, "it was verified, and the settings require a replay"}, true
 	}
 	return judgement{verdict: verdict}, false
 }

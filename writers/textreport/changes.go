@@ -28,6 +28,7 @@ type Changes struct {
 	knownFailures int
 	undersampled  map[shortage]int
 	steps         *shortlist[schema.ChangePoint]
+	spikes        *shortlist[schema.Series]
 }
 
 // shortage is a metric's want of samples, which is said once for all its kernels.
@@ -44,6 +45,9 @@ func NewChanges(complete bool) *Changes {
 	c.steps = &shortlist[schema.ChangePoint]{limit: limits.listed, order: func(a, b *schema.ChangePoint) int {
 		return cmp.Or(cmp.Compare(b.RunOrdinal, a.RunOrdinal), cmp.Compare(gravity(&b.Step), gravity(&a.Step)))
 	}}
+	c.spikes = &shortlist[schema.Series]{limit: limits.counted, order: func(a, b *schema.Series) int {
+		return count(b.Metric == schema.VerdictMetric) - count(a.Metric == schema.VerdictMetric)
+	}}
 	return c
 }
 
@@ -51,7 +55,7 @@ func NewChanges(complete bool) *Changes {
 func ChangeTables() []string {
 	return []string{
 		schema.ComparedRuns.Name, schema.ContextChanges.Name, schema.Changes.Name, schema.ChangePoints.Name,
-		schema.Metrics.Name, schema.Diagnostics.Name, schema.Runs.Name,
+		schema.AllSeries.Name, schema.Metrics.Name, schema.Diagnostics.Name, schema.Runs.Name,
 	}
 }
 
@@ -63,6 +67,11 @@ func (c *Changes) Add(record arrow.Record) {
 	c.metrics = append(c.metrics, schema.Metrics.Match(record).Rows()...)
 	for _, step := range schema.ChangePoints.Match(record).Rows() {
 		c.steps.add(step)
+	}
+	for _, series := range schema.AllSeries.Match(record).Rows() {
+		if !series.Noisy && series.ChangePoints == 0 && series.Lowest != series.Highest {
+			c.spikes.add(series)
+		}
 	}
 	if schema.Changes.Holds(record) {
 		c.addChanges(record)

@@ -4,12 +4,16 @@ import (
 	"fmt"
 
 	"kernlens/internal/schema"
+	"kernlens/internal/table"
 )
 
 func (c *Changes) writeHistory(p *page) {
 	total, series := c.total()
 	word := "HISTORY"
-	if c.problems.run.ExitCode == schema.ExitIncomplete {
+	switch c.problems.run.ExitCode {
+	case schema.ExitCheckFailed:
+		word = "RECENT REGRESSION"
+	case schema.ExitIncomplete:
 		word = "INCOMPLETE HISTORY"
 	}
 	headline := fmt.Sprintf("%s: %s in %s series", word, counted(c.steps.total, "change point"), number(series))
@@ -23,6 +27,30 @@ func (c *Changes) writeHistory(p *page) {
 		p.paragraph(2, fmt.Sprintf("A step in a noisy metric takes at least %d runs to show.", schema.MinRunsForStep))
 	}
 	c.writeMetrics(p, []string{"regressed", "improved", "inconclusive", "steady", "added", "removed"})
+	c.writeSteps(p)
+	c.writeSpikes(p)
+}
+
+// writeSpikes lists exact figures that varied without a step. A divergence for one night is how a race shows.
+func (c *Changes) writeSpikes(p *page) {
+	if c.spikes.total == 0 {
+		return
+	}
+	p.blank()
+	p.line(0, "EXACT FIGURES THAT VARIED WITHOUT A STEP")
+	for _, s := range c.spikes.trim() {
+		value := func(v table.Null[float64]) string {
+			if place := int(v.V); s.Metric == schema.VerdictMetric && place >= 0 && place < len(schema.VerdictScale) {
+				return string(schema.VerdictScale[place])
+			}
+			return metricValue(&s.MetricFacts, v, "", false)
+		}
+		writeFinding(p, 2, subjectTitle(&s.Subject), fmt.Sprintf("%s between %s and %s", s.Metric, value(s.Lowest), value(s.Highest)))
+	}
+	leftOut(p, 2, c.spikes.total-len(c.spikes.rows), "figure")
+}
+
+func (c *Changes) writeSteps(p *page) {
 	if c.steps.total == 0 {
 		return
 	}
