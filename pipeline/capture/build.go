@@ -121,7 +121,7 @@ func (b *otherBuild) match(recordedImage string) *match {
 	if m.other, m.err = b.imageFor(m.recorded.Target); m.err != nil {
 		return m
 	}
-	m.symbols = pairing.Symbols(m.recorded.Kernels, m.other.Kernels)
+	m.symbols = pairing.Symbols(kernelsOf(m.recorded), kernelsOf(m.other))
 	paired := slices.Sorted(maps.Values(m.symbols))
 	for _, symbol := range m.other.Kernels {
 		if _, found := slices.BinarySearch(paired, symbol); !found {
@@ -129,6 +129,13 @@ func (b *otherBuild) match(recordedImage string) *match {
 		}
 	}
 	return m
+}
+
+func kernelsOf(code *image.Code) (kernels []pairing.Kernel) {
+	for _, symbol := range code.Kernels {
+		kernels = append(kernels, pairing.Kernel{Symbol: symbol, File: code.File(symbol)})
+	}
+	return kernels
 }
 
 // imageFor lets the GPU's model differ if there is no choice, as when the replay is on newer hardware.

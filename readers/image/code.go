@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/binary"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"kernlens/internal/kernelname"
 	"kernlens/internal/schema"
@@ -45,6 +47,12 @@ func (c *Code) Parameters(kernel string, arguments int) []schema.Variable {
 func (c *Code) Producer(kernel string) string {
 	producer, _ := c.info.lookUp(Request{Kernel: kernel})
 	return producer
+}
+
+// File returns the last element of the path that was compiled into a kernel. It is empty without DWARF.
+func (c *Code) File(kernel string) string {
+	path := cmp.Or(c.info.kernels[kernel+debugSuffix].file, c.info.kernels[kernel].file)
+	return path[strings.LastIndexByte(path, '/')+1:]
 }
 
 const offloadSection, offloadMagic = ".llvm.offloading", "\x10\xff\x10\xad"

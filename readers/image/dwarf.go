@@ -13,7 +13,7 @@ import (
 const debugSuffix = "_debug__"
 
 type subprogram struct {
-	producer            string
+	producer, file      string
 	fortran             bool
 	parameters, members []schema.Variable
 }
@@ -66,7 +66,7 @@ func readDebugInfo(data *dwarf.Data) (debugInfo, error) {
 		}
 		switch name := text(entry, dwarf.AttrName); entry.Tag {
 		case dwarf.TagCompileUnit:
-			unit = subprogram{producer: text(entry, dwarf.AttrProducer), fortran: isFortran(number(entry, dwarf.AttrLanguage))}
+			unit = subprogram{producer: text(entry, dwarf.AttrProducer), file: name, fortran: isFortran(number(entry, dwarf.AttrLanguage))}
 			info.producer = cmp.Or(info.producer, unit.producer)
 		case dwarf.TagVariable:
 			if name = cmp.Or(text(entry, dwarf.AttrLinkageName), name); name != "" {

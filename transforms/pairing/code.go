@@ -8,24 +8,38 @@ import (
 
 	"kernlens/internal/kernelname"
 	"kernlens/internal/schema"
-	"kernlens/transforms/instances"
 )
 
+// Kernel is a kernel in a device image.
+type Kernel struct {
+	// File is the name of its source file, if that is known.
+	Symbol, File string
+}
+
 // Symbols maps the kernels of one build to those of another, by the rules of [Match].
-func Symbols(base, other []string) map[string]string {
-	asInstances := func(symbols []string) (all []*instances.Instance) {
-		for _, symbol := range symbols {
-			all = append(all, &instances.Instance{Name: kernelname.Parse(symbol), Launch: schema.Launch{KernelID: schema.KernelID{Kernel: symbol}}})
+// Static functions of one name and line are told apart by their files.
+func Symbols(base, other []Kernel) map[string]string {
+	// An unchanged kernel is equal on both sides, and the matcher must tell the sides apart.
+	pointers := func(kernels []Kernel) (all []*Kernel) {
+		for _, kernel := range kernels {
+			all = append(all, &kernel)
 		}
 		return all
 	}
-	partners := map[string]string{}
-	for _, pair := range Match(asInstances(base), asInstances(other)) {
-		if pair.Problem == "" {
-			partners[pair.Base.Launch.Kernel] = pair.New.Launch.Kernel
+	matcher := Matcher[*Kernel]{
+		Name:   func(k *Kernel) kernelname.Name { return kernelname.Parse(k.Symbol) },
+		Traits: []func(*Kernel) Trait{func(k *Kernel) Trait { return Trait{Text: k.Symbol} }},
+	}
+	own, others, symbols := pointers(base), pointers(other), map[string]string{}
+	bySymbol, _ := matcher.Match(own, others)
+	matcher.Traits[0] = func(k *Kernel) Trait { return Trait{Text: k.File} }
+	byFile, _ := matcher.Match(own, others)
+	for _, kernel := range own {
+		if partner := cmp.Or(byFile[kernel], bySymbol[kernel]); partner != nil {
+			symbols[kernel.Symbol] = partner.Symbol
 		}
 	}
-	return partners
+	return symbols
 }
 
 // CheckParameters fails unless the words recorded for one build's kernel mean the same to
