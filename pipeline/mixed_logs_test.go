@@ -20,7 +20,6 @@ func analyzeTexts(t *testing.T, texts ...string) *outcome {
 	return analyze(t, pipeline.Options{}, dir)
 }
 
-
 func onTwoRanks(label, text string) string {
 	var labelled strings.Builder
 	for line := range strings.Lines(text) {
@@ -53,4 +52,21 @@ func TestTheRuntimesOwnCopyLeavesDuplicatesDecided(t *testing.T) {
 		prefix+"HstPtr=0x30, TgtPtr=0x40, Size=16, Name=KernelLaunchEnv\n")
 	equal(t, "bytes", rows(o, schema.DataMovements)[0].ToDeviceBytes, some(8+16))
 	equal(t, "undecided", rows(o, schema.EventLogs)[0].Undecided, "")
+}
+
+func TestAPlaceThatThreadsHidAtFirstCoversTheEarlierCopies(t *testing.T) {
+	begin := func(id, line int) string {
+		return fmt.Sprintf("omptarget device 0 info: Updating data within the OpenMP data region at a.c:%d:1 with 1 arguments:\n"+
+			"Callback Target EMI: kind=4 endpoint=1 device_num=0 target_data=0x1 (0x%x) code=0x%x\n", line, id, line)
+	}
+	copyAndEnd := func(id, line int) string {
+		return fmt.Sprintf("Callback DataOp EMI: endpoint=3 optype=2 target_data=0x1 (0x%x) src=0x10 src_device_num=1 dest=0x20 dest_device_num=0 bytes=8\n"+
+			"Callback Target EMI: kind=4 endpoint=2 device_num=0 target_data=0x1 (0x%[1]x) code=0x%x\n", id, line)
+	}
+	o := analyzeTexts(t, begin(1, 7)+begin(2, 9)+copyAndEnd(1, 7)+copyAndEnd(2, 9)+begin(3, 7)+copyAndEnd(3, 7))
+	copies := map[string]int64{}
+	for _, site := range rows(o, schema.DataSites) {
+		copies[site.Place] += site.ToDeviceCount.V
+	}
+	equal(t, "copies by place", copies, map[string]int64{"a.c:7:1": 2, "": 1})
 }

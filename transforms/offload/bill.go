@@ -77,6 +77,9 @@ func (b *bill) siteOf(e *event) *site {
 		key.Code = table.Null[uint64]{}
 	}
 	found := b.sites[key]
+	if found == nil && key.Place != "" {
+		found = b.learnPlace(key, e.Code)
+	}
 	if found == nil && len(b.sites) >= maxSites {
 		key.HostAddress = table.Null[uint64]{}
 		found = b.sites[key]
@@ -87,6 +90,20 @@ func (b *bill) siteOf(e *event) *site {
 		found = &site{Site: key, firstLine: e.Line}
 		b.sites[key], found.Code = found, e.Code
 	}
+	return found
+}
+
+// learnPlace completes the site of a construct that threads had kept from being placed, if there is one.
+func (b *bill) learnPlace(key schema.Site, code table.Null[uint64]) *site {
+	unplaced := key
+	unplaced.Place, unplaced.Code = "", code
+	found := b.sites[unplaced]
+	if found == nil || !code.Valid {
+		return nil
+	}
+	delete(b.sites, unplaced)
+	key.Variable, key.Place = found.Variable, strings.Clone(key.Place)
+	b.sites[key], found.Place = found, key.Place
 	return found
 }
 
