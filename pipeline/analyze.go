@@ -84,7 +84,8 @@ func (r *run) selection(l *ledger, all []*instances.Instance) ([]*instances.Inst
 		return true
 	})
 	return all, func(name string, row *schema.Input) bool {
-		return named[name] || len(all) > 0 && row.Format != "" && !unselected[name]
+		// A file that could not be read may be the log that shows a crash.
+		return named[name] || len(all) > 0 && (row.Format != "" || row.Status == schema.Failed) && !unselected[name]
 	}
 }
 

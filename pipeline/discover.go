@@ -14,7 +14,7 @@ import (
 	"kernlens/internal/schema"
 )
 
-// folder is a unit of work: the files directly in one directory.
+// folder is the files directly in one directory.
 type folder struct {
 	place schema.Place
 	path  string // with no links in it

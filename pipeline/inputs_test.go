@@ -127,6 +127,8 @@ func TestPermissions(t *testing.T) {
 	if _, err := pipeline.Analyze(t.Context(), []string{c.path}, pipeline.Options{Output: filepath.Join(c.path, "result")}); !errors.Is(err, os.ErrPermission) {
 		t.Errorf("writing in a read-only folder: %v", err)
 	}
+	check(t, os.Chmod(c.file("replay.log"), 0))
+	analyze(t, pipeline.Options{}, c.file("888*.json")).expect(3, identical).says("replay.log: error")
 	check(t, os.Chmod(c.file("*.replay_output"), 0))
 	c.analyze().expect(3, notComparable).says("permission denied")
 	check(t, os.Chmod(c.path, 0))

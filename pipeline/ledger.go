@@ -82,11 +82,11 @@ func (l *ledger) batches(keep fileFilter) batches {
 	})
 	for _, finding := range slices.Compact(l.findings) {
 		row := l.row(finding.File)
-		if !keep(finding.File, row) {
-			continue
-		}
 		if finding.Severity == schema.Error {
 			row.Status = schema.Failed
+		}
+		if !keep(finding.File, row) {
+			continue
 		}
 		diagnostics = append(diagnostics, schema.Diagnostic{Origin: f.place.Origin(finding.File), Problem: finding.Problem})
 	}

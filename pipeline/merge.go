@@ -100,9 +100,6 @@ func (s storedShard) copyRows(ctx context.Context, emit func(batches) error) err
 		if err != nil {
 			return err
 		}
-		if left != 0 {
-			return fmt.Errorf("%s is damaged: %s has %d rows, and its manifest says %d", s, t.Name, t.Rows-left, t.Rows)
-		}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 // resulting tables in an order that does not depend on the number of workers.
 //
 // [Analyze] and [Diff] run an analysis, and [Open] reads one that was stored.
+// [Compare] and [History] say what changed between stored ones.
 // [Options.Shard] and [Merge] spread one over several machines.
 // An error means that the work could not be done; what was found, failures
 // included, is in the [Result].
@@ -55,12 +56,19 @@ type Result struct {
 
 // WriteReport writes the text report.
 func (r *Result) WriteReport(w io.Writer) error {
-	if r.shard != nil {
-		if _, err := fmt.Fprintf(w, "SHARD %s: what follows covers only this part of the run\n\n", r.shard); err != nil {
-			return err
-		}
+	if err := r.shard.writeBanner(w); err != nil {
+		return err
 	}
 	return r.report.Write(w)
+}
+
+// writeBanner keeps a shard's report from passing for the whole run's.
+func (s *Shard) writeBanner(w io.Writer) error {
+	if s == nil {
+		return nil
+	}
+	_, err := fmt.Fprintf(w, "SHARD %s: what follows covers only this part of the run\n\n", s)
+	return err
 }
 
 // Problems returns the first errors and warnings about input files, a line each.
@@ -74,10 +82,7 @@ func (r *Result) Problems() []string {
 
 // Result returns what the run that wrote the folder returned.
 func (s *Stored) Result(ctx context.Context) (*Result, error) {
-	result := &Result{report: textreport.New(false)}
-	if shard := s.manifest.Shard; shard != nil {
-		result.shard = &Shard{shard.Index, shard.Count}
-	}
+	result := &Result{report: textreport.New(false), shard: s.shard()}
 	for _, name := range textreport.Tables() {
 		err := s.ReadTable(ctx, name, func(batch arrow.Record) error {
 			result.report.Add(batch)

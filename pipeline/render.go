@@ -37,7 +37,7 @@ func (s *Stored) tableSource(ctx context.Context) *table.Source {
 
 func (s *Stored) render(ctx context.Context, w io.Writer, write func(io.Writer, *checks.Report) error) error {
 	var text strings.Builder
-	if err := s.WriteReport(ctx, &text, false); err != nil {
+	if err := s.writeText(ctx, &text, false); err != nil {
 		return err
 	}
 	report, err := checks.Read(s.tableSource(ctx), text.String())

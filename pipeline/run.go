@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"math/bits"
 	"path/filepath"
@@ -149,17 +150,25 @@ func (r *run) execute(ctx context.Context, sizes []int, analyse func(unit int, e
 		return nil, err
 	}
 	result := &Result{Summary: row.Summary, report: r.report, shard: r.options.Shard}
+	if err := r.store(ctx, result.WriteReport); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// store ends a run by putting its result folder, if it has one, in place.
+func (r *run) store(ctx context.Context, report func(io.Writer) error) error {
 	if r.output != nil {
 		m, err := r.manifest()
 		if err == nil {
-			err = r.output.finish(ctx, r.pool, m, result.WriteReport)
+			err = r.output.finish(ctx, r.pool, m, report)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot write the result: %w", err)
+			return fmt.Errorf("cannot write the result: %w", err)
 		}
 	}
 	r.progress.finish()
-	return result, nil
+	return nil
 }
 
 // unitsAtOnce takes the next units while those that can be open together stay within the file budget.

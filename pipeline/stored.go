@@ -133,6 +133,21 @@ var errRowCount = errors.New("its number of rows is not the one in the manifest"
 
 // WriteReport writes the text that the run printed or, if complete is set, one that leaves nothing out.
 func (s *Stored) WriteReport(ctx context.Context, w io.Writer, complete bool) error {
+	if err := s.shard().writeBanner(w); err != nil {
+		return err
+	}
+	return s.writeText(ctx, w, complete)
+}
+
+// shard returns nil for a whole run.
+func (s *Stored) shard() *Shard {
+	if s.manifest.Shard == nil {
+		return nil
+	}
+	return &Shard{s.manifest.Shard.Index, s.manifest.Shard.Count}
+}
+
+func (s *Stored) writeText(ctx context.Context, w io.Writer, complete bool) error {
 	var report interface {
 		Add(batch arrow.Record)
 		Write(w io.Writer) error

@@ -206,16 +206,9 @@ func (s *study) finish(ctx context.Context, outcome changes.Outcome) (*Changes, 
 	if err := s.emit(ctx, schema.Runs.Batch([]schema.Run{row}).Record()); err != nil {
 		return nil, err
 	}
-	if s.output != nil {
-		m, err := s.manifest()
-		if err == nil {
-			err = s.output.finish(ctx, s.pool, m, s.text.Write)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot write the result: %w", err)
-		}
+	if err := s.store(ctx, s.text.Write); err != nil {
+		return nil, err
 	}
-	s.progress.finish()
 	s.Tracks = nil // the caller may keep the outcome for long
 	return &Changes{ExitCode: row.ExitCode, ChangeCounts: outcome.Total(), Runs: len(s.runs), study: s}, nil
 }

@@ -36,18 +36,24 @@ func (a *app) follow(run func(onProgress func(share float64)) (*pipeline.Result,
 	if err != nil {
 		return err
 	}
-	return a.present(result)
+	return a.present(result, result.ExitCode)
+}
+
+// outcome is what an analysis, a comparison or a history has to show.
+type outcome interface {
+	Problems() []string
+	WriteReport(w io.Writer) error
 }
 
 // present gives a result's problems, report and exit code.
-func (a *app) present(result *pipeline.Result) error {
+func (a *app) present(result outcome, exitCode int64) error {
 	// The report lists the problems too, and one terminal need not show them twice.
 	if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
 		for _, problem := range result.Problems() {
 			a.tell(problem)
 		}
 	}
-	a.exitCode = int(result.ExitCode)
+	a.exitCode = int(exitCode)
 	return result.WriteReport(a.stdout)
 }
 

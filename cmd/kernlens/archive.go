@@ -55,7 +55,7 @@ It exits 0 once the campaign is safely stored, whatever its verdicts.`,
 		if *name == "" {
 			return usageError(cmd, errors.New("--name is required"))
 		}
-		for _, flag := range []string{"run", "rtol", "atol"} {
+		for _, flag := range []string{"run", "rtol", "atol", "argument-limit"} {
 			if *result != "" && cmd.Flags().Changed(flag) {
 				return usageError(cmd, fmt.Errorf("--%s is for a new analysis, and cannot change the one given with --result", flag))
 			}

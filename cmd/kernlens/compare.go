@@ -85,16 +85,9 @@ func (a *app) asStudy(cmd *cobra.Command, study func(args []string, options pipe
 		allowMoreMemory() // every run's values are held at once
 		show, hide := a.progressBar()
 		changes, err := study(args, pipeline.Options{Settings: settings, Output: *output, OnProgress: show})
-		hide()
-		if err != nil {
+		if hide(); err != nil {
 			return err
 		}
-		if !isTerminal(a.stdout) || !isTerminal(a.stderr) {
-			for _, problem := range changes.Problems() {
-				a.tell(problem)
-			}
-		}
-		a.exitCode = int(changes.ExitCode)
-		return changes.WriteReport(a.stdout)
+		return a.present(changes, changes.ExitCode)
 	}
 }

@@ -25,7 +25,12 @@ func main() { os.Exit(runProcess()) }
 
 func runProcess() int {
 	tuneCollector()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	stopping := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// To catch it would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		stopping = append(stopping, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
 	defer stop()
 	// A second signal kills the process, should the first find it stuck in the file system.
 	context.AfterFunc(ctx, stop)

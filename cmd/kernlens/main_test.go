@@ -44,6 +44,8 @@ func TestCommands(t *testing.T) {
 		{"export result --as buffer --kernel smooth --buffer out", 0, "PAR1", ""},
 		{"export result --as simdprof", 0, "chan[31]: 2048", ""},
 		{"export c", 2, "", "must be one of record-report, simdprof"},
+		{"analyze c/stencil --run r --shard 0/2 -o shard", 0, "SHARD 0/2", "only shard"},
+		{"report shard", 0, "SHARD 0/2", ""},
 		{"analyze c/stencil", 0, "PASS", ""},
 		{"analyze c/stencil --rtol 0", 1, "FAIL", ""},
 		{"analyze c/stencil result/report.txt", 3, "INCOMPLETE", "report.txt: error"},

@@ -105,5 +105,5 @@ func (a *app) submit(ctx context.Context, run *slurm.Run, wait bool) error {
 	if err != nil {
 		return err
 	}
-	return a.present(result)
+	return a.present(result, result.ExitCode)
 }

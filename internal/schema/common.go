@@ -17,8 +17,7 @@ import (
 func Stored() []table.Info {
 	return slices.Concat(
 		[]table.Info{Divergences.Info, Launches.Info, Buffers.Info, WorstElements.Info, Arguments.Info, Globals.Info, ReplayTimes.Info},
-		[]table.Info{Efficiencies.Info, HotSpots.Info, ChannelBlocks.Info, CounterLaunches.Info, CounterInstructions.Info},
-		argumentTables(), eventTables(), bottleneckTables(), joinedTables(),
+		dumpTables(), argumentTables(), eventTables(), bottleneckTables(), joinedTables(),
 		[]table.Info{Inputs.Info, Diagnostics.Info, Runs.Info},
 	)
 }

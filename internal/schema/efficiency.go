@@ -7,6 +7,10 @@ import (
 	"kernlens/internal/table"
 )
 
+func dumpTables() []table.Info {
+	return []table.Info{Efficiencies.Info, HotSpots.Info, ChannelBlocks.Info, CounterLaunches.Info, CounterInstructions.Info}
+}
+
 // CountedKernel identifies a kernel in a counter dump.
 type CountedKernel struct {
 	Origin

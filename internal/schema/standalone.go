@@ -8,10 +8,7 @@ import (
 	"kernlens/internal/table"
 )
 
-var standaloneTables = slices.Concat(
-	[]table.Info{Efficiencies.Info, HotSpots.Info, ChannelBlocks.Info, CounterLaunches.Info, CounterInstructions.Info},
-	eventTables(), bottleneckTables(),
-)
+var standaloneTables = slices.Concat(dumpTables(), eventTables(), bottleneckTables())
 
 // StandsAlone reports whether a record is of a table whose rows each come from one file, whatever else is in its folder.
 func StandsAlone(record arrow.Record) bool {

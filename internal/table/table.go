@@ -140,11 +140,20 @@ func (t *Table[Row]) Match(record arrow.Record) Batch[Row] {
 func (b Batch[Row]) Record() arrow.Record { return b.record }
 
 // Rows returns the batch as rows. Their strings share the batch's memory.
-func (b Batch[Row]) Rows() []Row {
+func (b Batch[Row]) Rows() []Row { return b.RowsInto(nil) }
+
+// RowsInto is [Batch.Rows] for a caller that reuses its buffer.
+func (b Batch[Row]) RowsInto(buffer []Row) []Row {
 	if b.record == nil {
-		return nil
+		return buffer[:0]
 	}
-	rows := make([]Row, b.record.NumRows())
+	n := int(b.record.NumRows())
+	if n > cap(buffer) {
+		buffer = make([]Row, n)
+	} else {
+		clear(buffer[:n])
+	}
+	rows := buffer[:n]
 	for i, c := range b.table.columns {
 		c.codec.decode(b.record.Column(i), cellsOf(rows, c.offset))
 	}

@@ -24,9 +24,9 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// Decode is [NewReader] for a whole file.
-func Decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+// AppendDecoded is [NewReader] for a whole file.
+func AppendDecoded(text, data []byte) ([]byte, error) {
+	text, _, err := transform.Append(unicode.BOMOverride(transform.Nop), text, data)
 	return text, err
 }
 

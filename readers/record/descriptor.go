@@ -41,7 +41,7 @@ func readDescriptor(file io.Reader, size int64) (schema.Descriptor, error) {
 	if _, err := io.ReadFull(file, data); err != nil {
 		return schema.Descriptor{}, err
 	}
-	text, err := textfile.Decode(data)
+	text, err := textfile.AppendDecoded(nil, data)
 	if err != nil {
 		return schema.Descriptor{}, err
 	}
@@ -57,7 +57,7 @@ func readDescriptor(file io.Reader, size int64) (schema.Descriptor, error) {
 
 // Renamed returns a descriptor for another symbol, with every other value as it was written.
 func Renamed(descriptor []byte, kernel string) ([]byte, error) {
-	text, err := textfile.Decode(descriptor)
+	text, err := textfile.AppendDecoded(nil, descriptor)
 	if err != nil {
 		return nil, err
 	}

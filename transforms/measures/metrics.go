@@ -1,8 +1,6 @@
 package measures
 
 import (
-	"slices"
-
 	"kernlens/internal/schema"
 )
 
@@ -66,9 +64,3 @@ func declareWaste() map[schema.WastePattern]Metric {
 
 // Facts returns the metric's declaration.
 func (m Metric) Facts() *schema.MetricFacts { return &Metrics[m] }
-
-// Named returns the metric with this name.
-func Named(name string) (Metric, bool) {
-	at := slices.IndexFunc(Metrics, func(m schema.MetricFacts) bool { return m.Metric == name })
-	return Metric(at), at >= 0
-}
