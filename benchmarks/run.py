@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time kernlens against its alternatives, and print the tables of docs/performance.md.
 
-Needs Go, NumPy, Polars, GNU time, a quiet machine, and 12 GiB of both disk and free memory.
+Needs Go, cc, NumPy, Polars, SciPy, DuckDB, restic, zstd, GNU time, a quiet machine, and 12 GiB of both disk and free memory.
 """
 import argparse
 import importlib

@@ -115,8 +115,13 @@ func TestStoredTablesEqualTheStreamedOnes(t *testing.T) {
 }
 
 func TestAFormat1FolderOpens(t *testing.T) {
-	const folder = "../testdata/result-v1"
-	contains(t, storedReport(t, folder, true), "1 diverged", "bins[3] 394 393 -1", "229 ULP at 2975")
+	opensWhole(t, "../testdata/result-v1")
+	opensWhole(t, "../testdata/result-v1-demo", "at most 33.37%", "`g`, 2,400 bytes", "round_trip: f[0:n]", "43.69 cycles", "joined by name")
+}
+
+func opensWhole(t *testing.T, folder string, says ...string) {
+	t.Helper()
+	contains(t, storedReport(t, folder, true), append(says, "1 diverged", "bins[3] 394 393 -1", "229 ULP at 2975")...)
 	stored, err := pipeline.Open(folder)
 	check(t, err)
 	var text bytes.Buffer
