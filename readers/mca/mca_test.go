@@ -11,6 +11,7 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"kernlens/internal/diag"
 	"kernlens/internal/schema"
@@ -60,7 +61,7 @@ func sample(t testing.TB, name string) string {
 
 func (r *reading) mustEqual(t *testing.T, want *reading) {
 	t.Helper()
-	if difference := cmp.Diff(want.regions, r.regions); difference != "" || len(r.regions) == 0 || len(r.Faults)+len(r.Doubts) > 0 {
+	if difference := cmp.Diff(want.regions, r.regions, cmpopts.EquateEmpty()); difference != "" || len(r.regions) == 0 || len(r.Faults)+len(r.Doubts) > 0 {
 		t.Errorf("faults %v, doubts %v, regions (-want +got):\n%s", r.Faults, r.Doubts, difference)
 	}
 }
