@@ -23,10 +23,13 @@ TYPES = {
     "uint64": ("UBIGINT", pa.uint64(), pl.UInt64),
     "float64": ("DOUBLE", pa.float64(), pl.Float64),
     "bool": ("BOOLEAN", pa.bool_(), pl.Boolean),
-    "list": ("UBIGINT[]", pa.list_(pa.field("element", pa.uint64(), nullable=False)), pl.List(pl.UInt64)),
+    "int64[]": ("BIGINT[]", pa.list_(pa.field("element", pa.int64(), nullable=False)), pl.List(pl.Int64)),
+    "uint64[]": ("UBIGINT[]", pa.list_(pa.field("element", pa.uint64(), nullable=False)), pl.List(pl.UInt64)),
     "timestamp": ("TIMESTAMP WITH TIME ZONE", pa.timestamp("us", "UTC"), pl.Datetime("us", "UTC")),
     "map": ("MAP(VARCHAR, VARCHAR)", pa.map_(pa.string(), pa.string()), None),  # Polars has changed its mind about maps
 }
+SECTIONS = re.split(r"\n## (\w+)\n", pathlib.Path("docs/tables.md").read_text())[1:]
+DOCUMENTED = {name: re.findall(r"\| `(\w+)` \| (\S+) \|", text) for name, text in zip(SECTIONS[::2], SECTIONS[1::2])}
 
 
 def kernlens(*arguments):
@@ -36,13 +39,10 @@ def kernlens(*arguments):
 
 
 def check_tables(result):
-    sections = re.split(r"\n## (\w+)\n", pathlib.Path("docs/tables.md").read_text())[1:]
-    documented = {name: re.findall(r"\| `(\w+)` \| (\w+) \|", text) for name, text in zip(sections[::2], sections[1::2])}
     listed = {table["name"]: table["rows"] for table in json.loads((result / "manifest.json").read_text())["tables"]}
-    assert listed.keys() == documented.keys()
     report = json.loads(kernlens("report", result, "--format", "json"))
-    for name, columns in documented.items():
-        path = str(result / f"{name}.parquet")
+    for name in listed:
+        columns, path = DOCUMENTED[name], str(result / f"{name}.parquet")
         # Unquoted, so that a column named with a keyword fails.
         duck = duckdb.sql(f"SELECT {', '.join(column for column, _ in columns)} FROM read_parquet($path)", params={"path": path})
         pandas, polars = pd.read_parquet(path, dtype_backend="pyarrow"), pl.read_parquet(path)
@@ -57,6 +57,16 @@ def check_tables(result):
             if kind not in ("timestamp", "map"):
                 values = [row[column] for row in report[name]]
                 assert by_duckdb[column].to_pylist() == pa.array(pandas[column]).to_pylist() == polars[column].to_list() == values, (name, column)
+    return set(listed)
+
+
+def check_every_table():
+    nights = [SCRATCH / "nights" / day for day in ("2026-01-01", "2026-01-02")]
+    for night in nights:
+        kernlens("analyze", "pipeline/demo/campaign", "testdata/mca", "testdata/sycl", "--date", night.name, "-o", night)
+    kernlens("compare", "--base", nights[0], "--new", nights[1], "-o", SCRATCH / "changes")
+    kernlens("history", SCRATCH / "nights", "-o", SCRATCH / "history")
+    assert check_tables(nights[0]) | check_tables(SCRATCH / "changes") | check_tables(SCRATCH / "history") == set(DOCUMENTED)
 
 
 def check_samples():
@@ -113,6 +123,7 @@ def check_against_numpy(name, dtype, rtol):
     return result
 
 
+check_every_table()
 check_samples()
 check_counter_dumps()
 for bits in 8, 16, 32, 64:

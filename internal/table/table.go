@@ -178,6 +178,14 @@ func NameOf(record arrow.Record) string {
 	return name
 }
 
+// TypeName spells a column's type for people.
+func TypeName(t arrow.DataType) string {
+	if list, ok := t.(*arrow.ListType); ok {
+		return list.Elem().Name() + "[]"
+	}
+	return t.Name()
+}
+
 // cells addresses one field in each of n rows. Reflection finds the field
 // once, in Declare; per cell it would cost more than the rest of the encoding.
 type cells struct {

@@ -27,7 +27,7 @@ func Markdown(tables []table.Info) string {
 		for _, f := range t.Schema.Fields() {
 			unit, _ := f.Metadata.GetValue(table.UnitKey)
 			meaning, _ := f.Metadata.GetValue(table.DescriptionKey)
-			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", f.Name, f.Type.Name(), unit, meaning)
+			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", f.Name, table.TypeName(f.Type), unit, meaning)
 		}
 	}
 	return page.String()

@@ -20,7 +20,7 @@ func WriteTables(w io.Writer, tables []table.Info) error {
 		for _, f := range t.Schema.Fields() {
 			unit, _ := f.Metadata.GetValue(table.UnitKey)
 			meaning, _ := f.Metadata.GetValue(table.DescriptionKey)
-			rows = append(rows, [4]string{f.Name, f.Type.Name(), unit, meaning})
+			rows = append(rows, [4]string{f.Name, table.TypeName(f.Type), unit, meaning})
 		}
 		var widths [3]int
 		for _, row := range rows {
