@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -24,6 +25,10 @@ func ExportRecordReport(ctx context.Context, w io.Writer, path string, settings 
 		return err
 	}
 	return report.Close()
+}
+
+func noMatch(wanted, sourcePattern string) error {
+	return fmt.Errorf("no %s matches --source %q; a source is a file's path below PATH", wanted, sourcePattern)
 }
 
 // tableSource gives an export its tables, from a result folder or from a run of its own.

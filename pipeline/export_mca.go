@@ -63,10 +63,6 @@ func ExportMCAJSON(ctx context.Context, w io.Writer, path, sourcePattern string,
 	return out.Write(w)
 }
 
-func noMatch(wanted, sourcePattern string) error {
-	return fmt.Errorf("no %s matches --source %q; a source is a file's path below PATH", wanted, sourcePattern)
-}
-
 func isModelReport(format string) bool {
 	return strings.Contains(format, schema.MCAJSONFormat) || strings.Contains(format, schema.MCATextFormat)
 }

@@ -35,14 +35,15 @@ func sniff(name string, text io.Reader) iter.Seq2[int, error] {
 			return
 		}
 		seen, part, anyCase := make([]bool, len(textFormats)), buffer[:n], 8*headBytes
+		words, isJSON := signatures(), isNamedJSON(name)
 		for offered := make([]bool, len(textFormats)); ; {
-			for word := range signatures().Find(part, anyCase) {
-				seen[signatures().formats[word]] = true
+			for word := range words.Find(part, anyCase) {
+				seen[words.formats[word]] = true
 			}
 			for i := range textFormats {
 				format := &textFormats[i]
 				named := format.suffix != "" && strings.HasSuffix(name, format.suffix)
-				if !offered[i] && (named || seen[i] && (format.inJSONFiles || !isNamedJSON(name))) {
+				if !offered[i] && (named || seen[i] && (format.inJSONFiles || !isJSON)) {
 					if offered[i] = true; !yield(i, format.checkLabels(part)) {
 						return
 					}

@@ -128,6 +128,13 @@ func (t *Table[Row]) Batch(rows []Row) Batch[Row] {
 	return Batch[Row]{table: t, record: array.NewRecord(t.Schema, arrays, int64(len(rows)))}
 }
 
+// Drain returns the rows as a record, or nil if there are none, and leaves their slice empty for reuse.
+func (t *Table[Row]) Drain(rows *[]Row) arrow.Record {
+	record := t.Batch(*rows).Record()
+	*rows = (*rows)[:0]
+	return record
+}
+
 // Match returns the record as a batch of this table, or an empty batch if it belongs to another.
 func (t *Table[Row]) Match(record arrow.Record) Batch[Row] {
 	if !t.Holds(record) {

@@ -148,4 +148,4 @@ func (l *loop) describeStall(stall schema.Stall) string {
 // figure has up to two decimals.
 func figure(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100, 'f', -1, 64) }
 
-func percent(share float64) string { return strconv.FormatFloat(share*100, 'f', 2, 64) + "%" }
+func percent(share float64) string { return schema.Percent(share, false) }

@@ -63,14 +63,8 @@ func (rows *Rows) flushIfFull(emit func([]arrow.Record) error) error {
 // Flush returns what has been gathered, in the order of [schema.Stored], and starts afresh.
 func (rows *Rows) Flush() []arrow.Record {
 	return []arrow.Record{
-		take(schema.Bottlenecks, &rows.regions), take(schema.CriticalEdges, &rows.edges), take(schema.RegionInstructions, &rows.instructions),
-		take(schema.BusyResources, &rows.busy), take(schema.ResourcePressures, &rows.pressure), take(schema.Timelines, &rows.timeline),
-		take(schema.ModelReports, &rows.reports),
+		schema.Bottlenecks.Drain(&rows.regions), schema.CriticalEdges.Drain(&rows.edges), schema.RegionInstructions.Drain(&rows.instructions),
+		schema.BusyResources.Drain(&rows.busy), schema.ResourcePressures.Drain(&rows.pressure), schema.Timelines.Drain(&rows.timeline),
+		schema.ModelReports.Drain(&rows.reports),
 	}
-}
-
-func take[Row any](t *table.Table[Row], rows *[]Row) arrow.Record {
-	record := t.Batch(*rows).Record()
-	*rows = (*rows)[:0]
-	return record
 }

@@ -62,16 +62,10 @@ func move[Row any](to, from *[]Row) {
 // Flush returns the rows held as Arrow records, in the order of [schema.Stored]. A table with no rows is nil.
 func (r *Rows) Flush() []arrow.Record {
 	return []arrow.Record{
-		flush(schema.Divergences, &r.divergences), flush(schema.Launches, &r.launches), flush(schema.Buffers, &r.buffers),
-		flush(schema.WorstElements, &r.elements), flush(schema.Arguments, &r.arguments), flush(schema.Globals, &r.globals),
-		flush(schema.ReplayTimes, &r.times),
+		schema.Divergences.Drain(&r.divergences), schema.Launches.Drain(&r.launches), schema.Buffers.Drain(&r.buffers),
+		schema.WorstElements.Drain(&r.elements), schema.Arguments.Drain(&r.arguments), schema.Globals.Drain(&r.globals),
+		schema.ReplayTimes.Drain(&r.times),
 	}
-}
-
-func flush[Row any](t *table.Table[Row], rows *[]Row) arrow.Record {
-	batch := t.Batch(*rows)
-	*rows = (*rows)[:0]
-	return batch.Record()
 }
 
 func (r *Rows) add(c *comparison) {

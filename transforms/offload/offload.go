@@ -224,6 +224,6 @@ func (l *Log) emit(e *event) {
 
 func (l *Log) flushRows() {
 	if len(l.rows) > 0 {
-		l.records, l.rows = append(l.records, schema.Events.Batch(l.rows).Record()), l.rows[:0]
+		l.records = append(l.records, schema.Events.Drain(&l.rows))
 	}
 }
